@@ -1,0 +1,33 @@
+# Compiles src/ into libsalvo.so. Without nvcc the .cu files are left out and the host back end remains.
+SALVO_LIB := $(BUILD)/libsalvo.so
+SALVO_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+SALVO_CPPFLAGS := -Iinclude -Isrc -MMD -MP
+SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -Wall -Wextra -Wshadow -Wno-unused-parameter
+SALVO_LIBS := -lamd -lmetis $(PETSC_WITH_EXTERNAL_LIB)
+
+ifneq ($(NVCC),)
+CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
+SALVO_SOURCES += $(wildcard src/*/*.cu src/*/*/*.cu)
+SALVO_CPPFLAGS += -DSALVO_HAVE_CUDA -I$(CUDA_ROOT)/include
+SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
+endif
+
+CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
+SALVO_NVCCFLAGS := -std=c++17 -O3 -lineinfo $(CUDA_GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra
+SALVO_OBJECTS := $(SALVO_SOURCES:%=$(BUILD)/%.o)
+
+$(BUILD)/%.c.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(CC) $(SALVO_CFLAGS) $(SALVO_CPPFLAGS) $(PETSC_CC_INCLUDES) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/%.cu.o: %.cu
+	@mkdir -p $(@D)
+	@echo "  NVCC  $<"
+	@$(NVCC) $(SALVO_NVCCFLAGS) $(SALVO_CPPFLAGS) $(NVCCFLAGS) -c $< -o $@
+
+$(SALVO_LIB): $(SALVO_OBJECTS)
+	@echo "  LINK  $@"
+	@$(CC) -shared -Wl,--no-undefined,--as-needed $(LDFLAGS) $^ $(SALVO_LIBS) -o $@
+
+-include $(SALVO_OBJECTS:.o=.d)

@@ -1,0 +1,31 @@
+/* What every part of the library needs: the device, its stream, and CUDA's errors as PETSc's. */
+#pragma once
+
+#include <petscsys.h>
+#include <salvo/private/types.h>
+
+#if PETSC_VERSION_LT(3, 26, 0) || PETSC_VERSION_GE(3, 27, 0)
+#error "Salvo needs PETSc 3.26"
+#endif
+#if PetscDefined(USE_COMPLEX) || !PetscDefined(USE_REAL_DOUBLE)
+#error "Salvo needs a PETSc with real double-precision scalars"
+#endif
+
+#ifdef SALVO_HAVE_CUDA
+#include <cuda_runtime_api.h>
+
+/* For runtime calls and for Salvo's launchers, which return a cudaError_t. */
+#define SalvoCallCUDA(...)                                                                                                                 \
+  do {                                                                                                                                     \
+    const cudaError_t status_ = (cudaError_t)(__VA_ARGS__);                                                                                \
+    PetscCheck(status_ == cudaSuccess, PETSC_COMM_SELF, PETSC_ERR_GPU, "CUDA: %s", cudaGetErrorString(status_));                           \
+  } while (0)
+#endif
+
+PETSC_INTERN PetscClassId SALVO_CLASSID; /* owns Salvo's log events */
+
+/* Sets *reason to NULL if kernels can run, and otherwise to why not. */
+PETSC_INTERN PetscErrorCode SalvoDeviceCheck(const char **reason);
+
+/* The stream that PETSc is using now. It may change between calls. */
+PETSC_INTERN PetscErrorCode SalvoDeviceGetStream(SalvoStream *stream);

@@ -1,0 +1,21 @@
+/* The types that C files and kernels share. Kernels are compiled without PETSc's headers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define SALVO_EXTERN_C_BEGIN extern "C" {
+#define SALVO_EXTERN_C_END   }
+#else
+#define SALVO_EXTERN_C_BEGIN
+#define SALVO_EXTERN_C_END
+#endif
+
+typedef double  SalvoScalar; /* PetscScalar */
+typedef double  SalvoReal;   /* PetscReal */
+typedef int32_t SalvoIndex;  /* rows, entries of A and fronts, whatever the width of PetscInt */
+typedef int64_t SalvoOffset; /* positions in the factors */
+
+typedef struct CUstream_st *SalvoStream; /* cudaStream_t */

@@ -1,0 +1,39 @@
+/* The plugin's entry points. They may run inside PetscInitialize, so they create no objects and leave the GPU alone. */
+#include <salvo.h>
+#include <salvo/private/sys.h>
+
+static PetscBool initialized = PETSC_FALSE;
+
+static PetscErrorCode SalvoFinalizePackage(void)
+{
+  PetscFunctionBegin;
+  initialized = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  SalvoInitializePackage - Registers Salvo with PETSc
+
+  Logically Collective
+
+  Note:
+  A program that links libsalvo.so calls this after `PetscInitialize()`. With `-dll_append` PETSc calls it. Further calls do nothing.
+@*/
+PetscErrorCode SalvoInitializePackage(void)
+{
+  PetscFunctionBegin;
+  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
+  initialized = PETSC_TRUE;
+  PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
+  PetscCall(PetscRegisterFinalize(SalvoFinalizePackage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc derives this name from the library's file name. */
+PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_salvo(void);
+PetscErrorCode              PetscDLLibraryRegister_salvo(void)
+{
+  PetscFunctionBegin;
+  PetscCall(SalvoInitializePackage());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
