@@ -6,3 +6,32 @@
 #define MATSOLVERSALVO "salvo"
 
 PETSC_EXTERN PetscErrorCode SalvoInitializePackage(void);
+
+/*S
+  MatSalvoInfo - What a Salvo factor holds and what it took to get it right
+
+  Note:
+  `MatView()` and `-ksp_view` print the same figures.
+
+.seealso: `MatSalvoGetInfo()`
+S*/
+typedef struct {
+  const char    *backend;         /* "cuda" or "host" */
+  const char    *backendReason;   /* why that one */
+  const char    *ordering;        /* "metis", "amd" or "given" */
+  PetscLogDouble entries;         /* structural nonzeros of the factors, without padding */
+  PetscLogDouble flops;           /* of one factorization, without padding */
+  PetscLogDouble bytes;           /* held now by the back end */
+  PetscLogDouble peakBytes;       /* the most it has held */
+  PetscReal      growth;          /* of the scaled factors; 1 means none */
+  PetscInt       fronts;          /* frontal matrices in the plan */
+  PetscInt       analyses;        /* plans built so far; a refactorization adds none unless pivoting escalates */
+  PetscBool      matched;         /* a matching and its scaling are in use */
+  PetscBool      checked;         /* each solve's residual is checked */
+  PetscInt       delayedPivots;   /* moved to a later front by the last pivot search */
+  PetscInt       nullPivots;      /* taken as zero */
+  PetscInt       refinementSteps; /* of the last solve */
+  PetscInt64     kernelLaunches;  /* by this factor so far; 0 on the host back end */
+} MatSalvoInfo;
+
+PETSC_EXTERN PetscErrorCode MatSalvoGetInfo(Mat, MatSalvoInfo *);
