@@ -15,6 +15,30 @@ cudaError_t Launch(void (*kernel)(Params...), dim3 grid, dim3 block, size_t shar
   return cudaLaunchKernelEx(&config, kernel, args...);
 }
 
+// Like Launch, but the blocks may take their places while the stream's previous kernel drains, which hides most of the gap between
+// short kernels. Kernel must call AwaitPredecessor before it touches global memory.
+template <auto Kernel, typename... Args>
+cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const Args &...args)
+{
+  static const bool awaits = [] {
+    cudaFuncAttributes compiled;
+    return cudaFuncGetAttributes(&compiled, Kernel) == cudaSuccess && compiled.ptxVersion >= 90;
+  }();
+  if (!grid.x || !grid.y) return cudaSuccess;
+  cudaLaunchAttribute overlap = {};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {grid, block, 0, stream, &overlap, awaits ? 1u : 0u};
+  return cudaLaunchKernelEx(&config, Kernel, args...);
+}
+
+__device__ inline void AwaitPredecessor()
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 template <typename T>
 __host__ __device__ constexpr T CeilDiv(T a, T b)
 {

@@ -1,0 +1,132 @@
+// Transposed products: a transposed copy for the ordinary kernel to run on, or a scatter where there is no room for one.
+#include <cub/device/device_radix_sort.cuh>
+#include "tile.cuh"
+
+using namespace salvo;
+using namespace salvo::spmv;
+
+namespace
+{
+
+template <typename Body>
+__global__ void ForEachKernel(size_t count, Body body)
+{
+  const size_t i = size_t(blockIdx.x) * kThreads + threadIdx.x;
+  if (i < count) body(SalvoIndex(i));
+}
+
+template <typename Body>
+cudaError_t ForEach(size_t count, cudaStream_t stream, Body body)
+{
+  return Launch(ForEachKernel<Body>, CeilDiv<size_t>(count, kThreads), kThreads, 0, stream, count, body);
+}
+
+__device__ SalvoIndex RowOf(const SalvoCsr &A, SalvoIndex entry)
+{
+  return FirstWhere(A.rows, [&](SalvoIndex row) { return Offset(A, row + 1) > entry; });
+}
+
+struct ListEntries {
+  SalvoCsr        A;
+  SalvoIndex     *columns, *entries;
+  __device__ void operator()(SalvoIndex k) const
+  {
+    columns[k] = *ColumnAddress(A, k);
+    entries[k] = k;
+  }
+};
+
+struct ListRows {
+  SalvoCsr        A;
+  SalvoIndex     *rows;
+  __device__ void operator()(SalvoIndex k) const { rows[k] = RowOf(A, k); }
+};
+
+struct FindOffsets {
+  SalvoIndex        entries;
+  const SalvoIndex *sortedColumns;
+  SalvoIndex       *offsets;
+  __device__ void   operator()(SalvoIndex column) const
+  {
+    offsets[column] = FirstWhere(entries, [&](SalvoIndex k) { return sortedColumns[k] >= column; });
+  }
+};
+
+template <typename T>
+struct Gather {
+  const T          *from;
+  const SalvoIndex *sources;
+  T                *to;
+  __device__ void   operator()(SalvoIndex k) const { to[k] = from[sources[k]]; }
+};
+
+struct Initialize {
+  SalvoSpmvOperands operands;
+  __device__ void   operator()(SalvoIndex i) const { operands.y[i] = operands.addend ? operands.addend[i] : 0; }
+};
+
+struct Scatter {
+  SalvoCsr          A;
+  SalvoSpmvOperands operands;
+  __device__ void   operator()(SalvoIndex k) const { atomicAdd(&operands.y[*ColumnAddress(A, k)], A.values[k] * operands.x[RowOf(A, k)]); }
+};
+
+// The storage is four arrays of an index for each entry, the offsets, and the sort's scratch. The first two arrays hold the sort's keys
+// and later the values.
+size_t Padded(size_t indices)
+{
+  return CeilDiv<size_t>(indices, 64) * 64;
+}
+
+size_t ScratchStart(const SalvoCsr &A)
+{
+  return (4 * Padded(A.entries) + Padded(size_t(A.cols) + 1)) * sizeof(SalvoIndex);
+}
+
+using Buffers = cub::DoubleBuffer<SalvoIndex>;
+
+// Stable, so each column keeps its rows in order.
+cudaError_t SortByColumn(const SalvoCsr &A, void *scratch, size_t &bytes, Buffers &columns, Buffers &entries, cudaStream_t stream)
+{
+  int bits = 1;
+  while (A.cols >> bits) bits++;
+  return cub::DeviceRadixSort::SortPairs(scratch, bytes, columns, entries, A.entries, 0, bits, stream);
+}
+
+} // namespace
+
+int SalvoSpmvTransposeBytes(const SalvoCsr *A, size_t *bytes)
+{
+  Buffers           none;
+  const cudaError_t status = SortByColumn(*A, nullptr, *bytes, none, none, nullptr);
+  *bytes += ScratchStart(*A);
+  return status;
+}
+
+int SalvoSpmvTransposePattern(const SalvoCsr *A, void *storage, size_t bytes, SalvoCsr *T, const SalvoIndex **sources, SalvoStream stream)
+{
+  const size_t length = Padded(A->entries);
+  SalvoIndex  *arrays = static_cast<SalvoIndex *>(storage), *offsets = arrays + 4 * length;
+  Buffers      keys(arrays, arrays + length), entries(arrays + 2 * length, arrays + 3 * length);
+  size_t       scratchBytes = bytes - ScratchStart(*A);
+
+  cudaError_t status = ForEach(A->entries, stream, ListEntries{*A, keys.Current(), entries.Current()});
+  if (!status) status = SortByColumn(*A, static_cast<char *>(storage) + ScratchStart(*A), scratchBytes, keys, entries, stream);
+  if (!status) status = ForEach(size_t(A->cols) + 1, stream, FindOffsets{A->entries, keys.Current(), offsets});
+  if (!status) status = ForEach(A->entries, stream, ListRows{*A, keys.Alternate()});
+  if (!status) status = ForEach(A->entries, stream, Gather<SalvoIndex>{keys.Alternate(), entries.Current(), entries.Alternate()});
+  *T = {A->cols, A->rows, A->entries, offsets, entries.Alternate(), static_cast<SalvoScalar *>(storage), false};
+  *sources = entries.Current();
+  return status;
+}
+
+int SalvoSpmvTransposeValues(const SalvoCsr *A, const SalvoIndex *sources, const SalvoCsr *T, SalvoStream stream)
+{
+  return ForEach(A->entries, stream, Gather<SalvoScalar>{A->values, sources, const_cast<SalvoScalar *>(T->values)});
+}
+
+int SalvoSpmvScatter(const SalvoCsr *A, const SalvoSpmvOperands *operands, SalvoStream stream)
+{
+  const cudaError_t status = ForEach(A->cols, stream, Initialize{*operands});
+  return status ? status : ForEach(A->entries, stream, Scatter{*A, *operands});
+}
