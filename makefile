@@ -1,12 +1,22 @@
 # Salvo's one makefile; the fragments in conf/ each hold one job.
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
+.SUFFIXES:
 
+SALVO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/salvo
+
+# Cleaning and formatting must not set off a build of PETSc.
+ifneq ($(filter-out clean format,$(or $(MAKECMDGOALS),all)),)
 include conf/petsc.mk
+ifdef PETSC_READY
 include conf/library.mk
+include conf/programs.mk
+include conf/run.mk
+include conf/bundle.mk
+endif
+endif
+-include conf/lint.mk
 
 .PHONY: all clean
-all: $(SALVO_LIB)
-
 clean:
 	rm -rf build

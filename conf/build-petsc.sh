@@ -14,9 +14,6 @@ exec 9>"$prefix.lock"
 flock 9
 [[ ! -e $prefix/.complete ]] || exit 0
 
-"$conf/packages.sh" g++ gfortran python3 python3-pip python3-venv libopenmpi-dev openmpi-bin libopenblas-dev \
-  libmetis-dev libmumps-dev libscalapack-openmpi-dev
-
 # Runs one step with its output in the log, and a progress line every 30 seconds.
 step() {
   local title=$1 start=$SECONDS

@@ -9,25 +9,29 @@ ifneq ($(NVCC),)
 CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
 SALVO_SOURCES += $(wildcard src/*/*.cu src/*/*/*.cu)
 SALVO_CPPFLAGS += -DSALVO_HAVE_CUDA -I$(CUDA_ROOT)/include
-SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
+SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcublas -lcudart -lstdc++
 endif
 
 CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
 SALVO_NVCCFLAGS := -std=c++17 -O3 -lineinfo $(CUDA_GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra
-SALVO_OBJECTS := $(SALVO_SOURCES:%=$(BUILD)/%.o)
+SALVO_OBJECTS := $(SALVO_SOURCES:%=$(BUILD)/obj/%.o)
 
-$(BUILD)/%.c.o: %.c
+$(BUILD)/obj/%.c.o: %.c | $(BUILD)/.packages
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
 	@$(CC) $(SALVO_CFLAGS) $(SALVO_CPPFLAGS) $(PETSC_CC_INCLUDES) $(CFLAGS) -c $< -o $@
 
-$(BUILD)/%.cu.o: %.cu
+$(BUILD)/obj/%.cu.o: %.cu | $(BUILD)/.packages
 	@mkdir -p $(@D)
 	@echo "  NVCC  $<"
 	@$(NVCC) $(SALVO_NVCCFLAGS) $(SALVO_CPPFLAGS) $(NVCCFLAGS) -c $< -o $@
 
 $(SALVO_LIB): $(SALVO_OBJECTS)
 	@echo "  LINK  $@"
-	@$(CC) -shared -Wl,--no-undefined,--as-needed $(LDFLAGS) $^ $(SALVO_LIBS) -o $@
+	@$(CC) -shared -Wl,-soname,$(@F),--no-undefined,--as-needed,--enable-new-dtags $(LDFLAGS) $^ $(SALVO_LIBS) -o $@
+
+# build/libsalvo.so names the library that was asked for last, whichever PETSc it is for.
+all: $(SALVO_LIB)
+	@ln -sfr $< build/libsalvo.so
 
 -include $(SALVO_OBJECTS:.o=.d)

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Usage: bundle.sh TARBALL CACHE PROGRAM...
+# Run by "make bundle", which sets PETSC_DIR, PETSC_ARCH, SALVO_BUILD, FEATURES and MPIEXEC.
+set -euo pipefail
+
+tarball=$1
+cache=$2
+shift 2
+petsc=$PETSC_DIR/$PETSC_ARCH
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+# The node's own copies of these are used: they belong to its C library, its driver or its MPI launcher.
+node_provides='^lib(c|m|dl|rt|pthread|z|stdc\+\+|gcc_s|gomp|udev|hwloc|event_.*|open-(rte|pal)|mpi.*|(open)?blas|lapack'
+node_provides+='|cu(da|dart|blas|blasLt|sparse|solver|rand|fft)|nv.*|salvo)[.]'
+mapfile -t libraries < <(cd "$SALVO_BUILD" && ldd libsalvo.so "$@" |
+  provided=$node_provides awk '$3 ~ /^\// && $1 !~ ENVIRON["provided"] && !seen[$1]++ { print $3 }' | sort)
+
+pack_petsc() {
+  local root=$stage/petsc/salvo-bundle/petsc harness=$PETSC_DIR/share/petsc/examples/config library
+  [[ -d $harness ]] || harness=$PETSC_DIR/config
+  install -D -t "$root/include" "$petsc"/include/{petscconf,petscpkg_version}.h
+  install -D -t "$root/lib/petsc/conf" "$petsc/lib/petsc/conf/petscvariables"
+  install -D -t "$root/lib/petsc/bin" "$PETSC_DIR/lib/petsc/bin/petscdiff"
+  install -D -t "$root/share/petsc/examples/config" "$harness"/{gmakegen.py,gmakegentest.py,testparse.py,example_template.py,petsc_harness.sh}
+  for library in "${libraries[@]}"; do install -s "$library" "$root/lib"; done
+  # Without its two closing blocks, this archive can have another appended to it.
+  tar -C "$stage/petsc" -b 1 --owner=0 --group=0 -c salvo-bundle | head -c -1024 | xz -6
+}
+
+# PETSc is most of the size and seldom changes, so it is compressed once.
+packed=$cache/bundle-$(stat -L -c '%n %s %Y' "${libraries[@]}" | cat - "$0" | sha256sum | cut -c 1-16).xz
+if [[ ! -f $packed ]]; then
+  echo "Compressing PETSc for this and later bundles"
+  mkdir -p "$cache"
+  pack_petsc >"$packed.$$"
+  mv "$packed.$$" "$packed"
+fi
+
+root=$stage/salvo-bundle
+for program in libsalvo.so "$@"; do install -D -s "$SALVO_BUILD/$program" "$root/build/$program"; done
+install -D -m 644 -t "$root/conf" conf/run.mk
+printf 'FEATURES := %s\nMPIEXEC := %s\n' "$FEATURES" "$MPIEXEC" >"$root/conf/config.mk"
+cp conf/bundled.mk "$root/makefile"
+cp -r include tests tutorials "$root"
+tar -C "$stage" --owner=0 --group=0 -c salvo-bundle | xz -2 | cat "$packed" - >"$tarball"
+echo "$tarball: $(du -h "$tarball" | cut -f 1)"

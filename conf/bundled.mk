@@ -1,0 +1,16 @@
+# The makefile of an unpacked bundle, where everything is already built.
+.DEFAULT_GOAL := check
+.SUFFIXES:
+
+include conf/config.mk
+override PETSC_DIR := $(CURDIR)/petsc
+override PETSC_ARCH :=
+BUILD := build
+SALVO_LIB := $(BUILD)/libsalvo.so
+BENCHMARKS := $(wildcard $(BUILD)/tests/bench/*)
+
+CUDA_HOME ?= /usr/local/cuda
+export LD_LIBRARY_PATH := $(CURDIR)/$(BUILD):$(PETSC_DIR)/lib:$(LD_LIBRARY_PATH:%=%:)$(CUDA_HOME)/lib64
+SALVO_ENVIRONMENT := LD_LIBRARY_PATH
+
+include conf/run.mk

@@ -1,0 +1,50 @@
+# Builds the tests, tutorials and benchmarks. Each source file is a program, except in folders named support, which all
+# programs share.
+sources = $(wildcard $(1:%=%/*.c) $(if $(NVCC),$(1:%=%/*.cu)))
+programs = $(addprefix $(BUILD)/,$(basename $1))
+
+PETSC_EXAMPLES := $(firstword $(wildcard $(PETSC_DIR)/share/petsc/examples/src/snes $(PETSC_DIR)/src/snes))
+FEATURES := $(if $(NVCC),nvcc $(if $(CUDA_LIB),cuda)) $(if $(wildcard $(PETSC_EXAMPLES)/tutorials/ex19.c),examples)
+
+SUPPORT_SOURCES := $(call sources,tutorials/support tests/support tests/*/support)
+PROGRAM_SOURCES := $(filter-out $(SUPPORT_SOURCES),$(call sources,tutorials tests/*))
+# A program is left out if the "build: requires:" of its TEST block names a feature that this build lacks.
+PROGRAM_SOURCES := $(filter-out $(foreach feature,$(filter-out $(FEATURES),nvcc cuda examples), \
+  $(shell grep -lPz 'build:\s+requires:.*\b$(feature)\b' $(PROGRAM_SOURCES) </dev/null)),$(PROGRAM_SOURCES))
+BENCHMARKS := $(call programs,$(filter tests/bench/%,$(PROGRAM_SOURCES)))
+TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
+SUPPORT_LIB := $(BUILD)/libsupport.a
+
+PROGRAM_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(PROGRAM_SOURCES) $(SUPPORT_SOURCES))
+$(PROGRAM_OBJECTS): SALVO_CPPFLAGS += -Itests/support -Itutorials/support -isystem $(PETSC_EXAMPLES)/.. -isystem $(CUDSS_DIR)/include
+$(PROGRAM_OBJECTS): SALVO_CFLAGS += -O2
+$(PROGRAM_OBJECTS): SALVO_NVCCFLAGS += $(PETSC_CC_INCLUDES) $(MPICXX_INCLUDES)
+
+$(SUPPORT_LIB): $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o)
+	@$(RM) $@
+	@$(AR) rcs $@ $^
+
+# --as-needed keeps Salvo out of the programs that do not call it, so that they test -dll_append.
+define link-program
+@mkdir -p $(@D)
+@echo "  LINK  $@"
+@$(CC) -Wl,--as-needed,--enable-new-dtags,-rpath,$(abspath $(BUILD)) $(LDFLAGS) $^ $(SALVO_LIBS) $(if $(NVCC),-lcusparse) -lz -ldl -lm -o $@
+endef
+$(call programs,$(filter %.c,$(PROGRAM_SOURCES))): $(BUILD)/%: $(BUILD)/obj/%.c.o $(SUPPORT_LIB) $(SALVO_LIB)
+	$(link-program)
+$(call programs,$(filter %.cu,$(PROGRAM_SOURCES))): $(BUILD)/%: $(BUILD)/obj/%.cu.o $(SUPPORT_LIB) $(SALVO_LIB)
+	$(link-program)
+
+# cuDSS is a peer of the benchmark only, which needs its header to compile and opens the library at run time.
+CUDSS_PINNED := $(SALVO_CACHE)/cudss-$(shell sed 's/.*==//' conf/cudss-requirements.txt)
+CUDSS_DIR ?= $(CUDSS_PINNED)/nvidia/cu13
+CUDSS_HEADER := $(wildcard $(CUDSS_DIR)/include/cudss.h)
+ifneq ($(and $(NVCC),$(filter bench bundle,$(MAKECMDGOALS)),$(filter $(CUDSS_PINNED)/%,$(CUDSS_DIR))),)
+CUDSS_HEADER := $(CUDSS_DIR)/include/cudss.h
+$(CUDSS_HEADER):
+	@echo "Fetching cuDSS, a peer for the benchmark, into $(CUDSS_PINNED)"
+	@-python3 -m pip install -q --no-deps --target $(CUDSS_PINNED) -r conf/cudss-requirements.txt
+endif
+$(BUILD)/obj/tests/bench/support/cudss.c.o: $(CUDSS_HEADER)
+
+-include $(PROGRAM_OBJECTS:.o=.d)

@@ -1,0 +1,31 @@
+# The targets that run programs. A checkout and an unpacked bundle share them.
+.PHONY: run check bench env
+
+SALVO_MATRICES ?= ../shared/matrices
+override SALVO_MATRICES := $(abspath $(SALVO_MATRICES))
+SALVO_ENVIRONMENT += PETSC_DIR PETSC_ARCH SALVO_LIB SALVO_BUILD SALVO_MATRICES CUDSS_DIR
+SALVO_BUILD := $(abspath $(BUILD))
+export PETSC_DIR PETSC_ARCH SALVO_BUILD SALVO_MATRICES CUDSS_DIR
+run check bench env: export SALVO_LIB := $(abspath $(SALVO_LIB))
+
+# A file's name reaches the shell through the environment, so no character in it means anything to make or to the shell.
+override MATRIX := $(value MATRIX)
+export MATRIX
+
+run: $(BUILD)/tutorials/solve
+	@case $$MATRIX in -*) MATRIX=./$$MATRIX;; esac; $< $${MATRIX:+-f "$$MATRIX"} $(ARGS)
+
+check: $(TEST_PROGRAMS)
+	@python3 tests/harness.py --features '$(FEATURES)' --mpiexec '$(MPIEXEC)' $(if $(JOBS),--jobs $(JOBS)) \
+	  $(if $(SANITIZE),--sanitize $(SANITIZE)) $(if $(REPLACE),--replace) --options '$(ARGS)' $(foreach word,$(TESTS),'$(word)')
+
+# A benchmark with a script of the same name is started through that script.
+BENCH ?= $(notdir $(BENCHMARKS))
+bench: $(BENCH:%=$(BUILD)/tests/bench/%)
+	@status=0; $(foreach name,$(BENCH), \
+	  $(addprefix python3 ,$(wildcard tests/bench/$(name).py)) $(BUILD)/tests/bench/$(name) $(ARGS) || status=1;) exit $$status
+
+# Only the exports go to standard output, since the caller evaluates it.
+env:
+	@$(if $(SALVO_OBJECTS),$(MAKE) --no-print-directory all >&2)
+	@bash -c 'for name; do printf "export %s=%q\n" $$name "$${!name}"; done' env $(SALVO_ENVIRONMENT)

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Usage: launch.sh -n RANKS PROGRAM [ARGUMENT...]
+# Stands in for mpiexec in the tests: one rank starts sooner without it, and a sanitizer must wrap each rank.
+ranks=$2
+shift 2
+read -ra sanitizer <<<"${SALVO_SANITIZER:-}"
+launcher=()
+((ranks == 1)) || read -ra launcher <<<"$SALVO_MPIEXEC -n $ranks"
+
+timeout -k 5 "$MPIEXEC_TIMEOUT" "${launcher[@]}" "${sanitizer[@]}" "$@"
+status=$?
+((status != 124)) || echo "Stopped after $MPIEXEC_TIMEOUT s" >&2
+# PETSc's harness reruns a test that ends with a GPU error code, which would hide an intermittent fault.
+((status == 0))

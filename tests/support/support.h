@@ -1,0 +1,56 @@
+/* What the tests and the benchmarks share. */
+#pragma once
+
+#include <tutorial.h>
+
+/* Creates a MATSEQAIJ, the same one on every run, from "generator:size", from the name of a matrix in $SALVO_MATRICES or from a file.
+     poisson2d, poisson3d    symmetric 5- and 7-point operators with varying coefficients; the size is the grid's side
+     convdiff2d, convdiff3d  their unsymmetric forms
+     laplace2d, laplace3d    their constant-coefficient forms, whose spectra are known
+     shifted3d               laplace3d minus half the identity: indefinite
+     box3d, solid3d          the 27-point operator, with one and with three unknowns a node
+     stokes, stokes3d        staggered-grid saddle points with one pressure removed
+     tri, tet                weighted Laplacians of Delaunay meshes of that many points, numbered by reverse Cuthill-McKee
+     rmat                    a Graph500 graph of 2^size vertices */
+PETSC_EXTERN PetscErrorCode WorkloadCreate(const char *name, Mat *A);
+
+/* A scrambling of 64 bits, so that seeds and indices give the same numbers on every machine. */
+static inline uint64_t Hash(uint64_t key)
+{
+  for (int round = 0; round < 2; round++) key = (key ^ key >> 31) * 0x9e3779b97f4a7c15u + 0x632be59bd9b4e019u;
+  return key ^ key >> 29;
+}
+
+/* The next number in [0, 1) of the sequence at *state. */
+static inline double RandomUniform(uint64_t *state)
+{
+  return (double)(Hash(Hash(++*state)) >> 11) * 0x1p-53;
+}
+
+/* Fill with numbers in [-1, 1) that depend on the seed alone. */
+PETSC_EXTERN PetscErrorCode RandomFillVec(Vec x, uint64_t seed);
+PETSC_EXTERN PetscErrorCode RandomFillDense(Mat X, uint64_t seed);
+
+/* Creates host matrices B, with A (or its transpose) times a random vector in each column, and X, zero and of the same shape. */
+PETSC_EXTERN PetscErrorCode SystemCreate(Mat A, PetscBool transposed, PetscInt columns, Mat *X, Mat *B);
+
+/* The worst of AccuracyMeasure() over the columns of two dense matrices. */
+PETSC_EXTERN PetscErrorCode AccuracyMeasureColumns(Mat A, PetscBool transposed, Mat X, Mat B, Accuracy *worst);
+
+/* Whether this build can run kernels on this machine. */
+PETSC_EXTERN PetscBool DeviceIsPresent(void);
+
+/* Seconds on a steady clock, read once the GPU is idle. */
+PETSC_EXTERN PetscErrorCode ClockRead(double *seconds);
+
+/* The median time of one call, after a warm-up. Samples are taken for about `budget` seconds, each of `batch` calls in a row. */
+PETSC_EXTERN PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds);
+
+typedef struct {
+  char   name[256];
+  double bandwidth; /* bytes read per second */
+  double flopRate;  /* of a large DGEMM */
+} Card;
+
+/* Measures the limits from which floors are computed. Needs a GPU. */
+PETSC_EXTERN PetscErrorCode CardMeasure(Card *card);
