@@ -1,0 +1,60 @@
+/* Matching, scaling and fill-reducing orderings, on plain arrays. */
+#pragma once
+
+#include <salvo/private/sys.h>
+
+/* A square pattern by rows, with ascending columns. A graph is a symmetric pattern without its diagonal. */
+typedef struct {
+  SalvoIndex  n;
+  SalvoIndex *start;  /* [n + 1] */
+  SalvoIndex *column; /* [start[n]] */
+} SalvoPattern;
+
+/* An elimination order. A node is one pivot, or the two of a 2x2 pivot, which nothing may separate. */
+typedef struct {
+  SalvoIndex  n, nodes;
+  SalvoIndex *start;        /* [nodes + 1] each node's first position */
+  SalvoIndex *row, *column; /* [n] position -> row and column of A */
+} SalvoOrder;
+
+/* A transversal of largest product. Entry (i, j) times 2^(rowExponent[i] + columnExponent[j]) is at most about 1,
+   and about 1 on the transversal. */
+typedef struct {
+  SalvoIndex  n;
+  SalvoIndex *column;                       /* [n] row -> its column, or -1 */
+  SalvoIndex *rowExponent, *columnExponent; /* [n] */
+  SalvoIndex  unmatchedRow;                 /* the first row without a column, or -1 */
+} SalvoMatching;
+
+typedef enum {
+  SALVO_ORDERING_AUTO,
+  SALVO_ORDERING_METIS,
+  SALVO_ORDERING_AMD,
+  SALVO_ORDERING_GIVEN
+} SalvoOrdering;
+
+/* pattern.c */
+PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
+PETSC_INTERN PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source);
+PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph);
+PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column);
+PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
+PETSC_INTERN void           SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
+
+/* matching.c */
+PETSC_INTERN PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching);
+PETSC_INTERN PetscErrorCode SalvoMatchingDestroy(SalvoMatching *matching);
+
+/* pairing.c */
+PETSC_INTERN PetscBool      SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *values, const SalvoOrder *order);
+PETSC_INTERN PetscErrorCode SalvoOrderFromMatching(const SalvoMatching *matching, SalvoOrder *order);
+PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching,
+                                                            SalvoOrder *order);
+
+/* ordering.c */
+PETSC_INTERN PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order);
+PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
+PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
+PETSC_INTERN PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted);
+PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
+                                                 const SalvoIndex *givenColumns, SalvoOrder *reordered);

@@ -1,0 +1,185 @@
+/* Maximum-product matching by shortest augmenting paths. An entry costs -log2 |a|; the dual variables are the scaling. */
+#include <math.h>
+#include <salvo/private/order.h>
+
+/* Keeps scale factors, and products of two, far from overflow. */
+#define MAX_EXPONENT 480
+
+typedef struct {
+  double     distance;
+  SalvoIndex column;
+} Reach;
+
+typedef enum {
+  UNSEEN,
+  QUEUED,
+  SETTLED,
+  DEAD /* reached by a search that failed, so no augmenting path will ever pass through it */
+} ColumnState;
+
+typedef struct {
+  const SalvoPattern *pattern;
+  double             *cost;                 /* [entries] infinite for a zero */
+  double             *rowDual, *columnDual; /* cost - rowDual - columnDual >= 0, and 0 on the matching */
+  SalvoIndex         *columnOf, *rowOf;     /* the matching, both ways */
+  double             *distance;             /* by column, in the current search */
+  SalvoIndex         *via;                  /* by column: the row it was reached from */
+  char               *state;                /* by column */
+  SalvoIndex         *touched, touchedCount;
+  Reach              *heap; /* [entries] stale items stay until they surface */
+  SalvoIndex          heapSize;
+} Search;
+
+static void HeapPush(Search *s, Reach item)
+{
+  SalvoIndex k = s->heapSize++;
+
+  for (; k > 0 && s->heap[(k - 1) / 2].distance > item.distance; k = (k - 1) / 2) s->heap[k] = s->heap[(k - 1) / 2];
+  s->heap[k] = item;
+}
+
+static Reach HeapPop(Search *s)
+{
+  const Reach top = s->heap[0], last = s->heap[--s->heapSize];
+  SalvoIndex  k = 0;
+
+  for (SalvoIndex child = 1; child < s->heapSize; k = child, child = 2 * k + 1) {
+    if (child + 1 < s->heapSize && s->heap[child + 1].distance < s->heap[child].distance) child++;
+    if (s->heap[child].distance >= last.distance) break;
+    s->heap[k] = s->heap[child];
+  }
+  s->heap[k] = last;
+  return top;
+}
+
+static double ReducedCost(const Search *s, SalvoIndex row, SalvoIndex e)
+{
+  return (s->cost[e] - s->rowDual[row]) - s->columnDual[s->pattern->column[e]];
+}
+
+static void InitializeDuals(Search *s)
+{
+  const SalvoPattern *A = s->pattern;
+
+  for (SalvoIndex j = 0; j < A->n; j++) s->columnDual[j] = INFINITY;
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    double least = INFINITY;
+
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) least = PetscMin(least, s->cost[e]);
+    s->rowDual[i] = isfinite(least) ? least : 0;
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
+      s->columnDual[A->column[e]] = PetscMin(s->columnDual[A->column[e]], s->cost[e] - s->rowDual[i]);
+    }
+  }
+  for (SalvoIndex j = 0; j < A->n; j++) {
+    if (!isfinite(s->columnDual[j])) s->columnDual[j] = 0;
+  }
+}
+
+/* Takes the entries that cost nothing, diagonal ones first. */
+static void MatchGreedily(Search *s)
+{
+  const SalvoPattern *A = s->pattern;
+
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    const SalvoIndex e = SalvoPatternFind(A, i, i);
+
+    s->columnOf[i] = s->rowOf[i] = e >= 0 && ReducedCost(s, i, e) <= 0 ? i : -1;
+  }
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1] && s->columnOf[i] < 0; e++) {
+      if (s->rowOf[A->column[e]] >= 0 || ReducedCost(s, i, e) > 0) continue;
+      s->columnOf[i] = A->column[e];
+      s->rowOf[A->column[e]] = i;
+    }
+  }
+}
+
+/* Extends the paths that reach row; best is the nearest free column so far. */
+static void ScanRow(Search *s, SalvoIndex row, double distance, Reach *best)
+{
+  for (SalvoIndex e = s->pattern->start[row]; e < s->pattern->start[row + 1]; e++) {
+    const Reach      reach = {distance + PetscMax(ReducedCost(s, row, e), 0), s->pattern->column[e]};
+    const SalvoIndex j = reach.column;
+
+    if (reach.distance >= best->distance || s->state[j] >= SETTLED || (s->state[j] == QUEUED && reach.distance >= s->distance[j])) continue;
+    if (s->state[j] == UNSEEN) s->touched[s->touchedCount++] = j;
+    s->state[j] = QUEUED;
+    s->distance[j] = reach.distance;
+    s->via[j] = row;
+    if (s->rowOf[j] < 0) *best = reach;
+    else HeapPush(s, reach);
+  }
+}
+
+static void Augment(Search *s, SalvoIndex root)
+{
+  Reach best = {INFINITY, -1};
+
+  s->heapSize = s->touchedCount = 0;
+  ScanRow(s, root, 0, &best);
+  while (s->heapSize && s->heap[0].distance < best.distance) {
+    const Reach next = HeapPop(s);
+
+    if (s->state[next.column] == SETTLED) continue;
+    s->state[next.column] = SETTLED;
+    ScanRow(s, s->rowOf[next.column], next.distance, &best);
+  }
+  for (SalvoIndex t = 0; t < s->touchedCount; t++) {
+    const SalvoIndex j = s->touched[t];
+
+    if (best.column >= 0 && s->state[j] == SETTLED) {
+      s->columnDual[j] -= best.distance - s->distance[j];
+      s->rowDual[s->rowOf[j]] += best.distance - s->distance[j];
+    }
+    s->state[j] = best.column >= 0 ? UNSEEN : DEAD;
+  }
+  if (best.column >= 0) s->rowDual[root] += best.distance;
+  for (SalvoIndex j = best.column; j >= 0;) {
+    const SalvoIndex row = s->via[j], freed = s->columnOf[row];
+
+    s->columnOf[row] = j;
+    s->rowOf[j] = row;
+    j = freed;
+  }
+}
+
+static SalvoIndex RoundExponent(double dual)
+{
+  return (SalvoIndex)lround(PetscMax(-MAX_EXPONENT, PetscMin(dual, MAX_EXPONENT)));
+}
+
+/* Entries that are zero or not finite count as absent. */
+PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching)
+{
+  const SalvoIndex n = pattern->n, entries = pattern->start[n];
+  Search           s = {.pattern = pattern};
+
+  PetscFunctionBegin;
+  *matching = (SalvoMatching){.n = n, .unmatchedRow = -1};
+  PetscCall(PetscMalloc3(n, &matching->column, n, &matching->rowExponent, n, &matching->columnExponent));
+  PetscCall(PetscMalloc5(entries, &s.cost, entries, &s.heap, n, &s.rowDual, n, &s.columnDual, n, &s.distance));
+  PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
+  s.columnOf = matching->column;
+  for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(values[e]) ? -log2(fabs(values[e])) : INFINITY;
+  InitializeDuals(&s);
+  MatchGreedily(&s);
+  for (SalvoIndex i = 0; i < n; i++) {
+    if (s.columnOf[i] < 0) Augment(&s, i);
+    if (s.columnOf[i] < 0 && matching->unmatchedRow < 0) matching->unmatchedRow = i;
+  }
+  for (SalvoIndex i = 0; i < n; i++) {
+    matching->rowExponent[i] = RoundExponent(s.rowDual[i]);
+    matching->columnExponent[i] = RoundExponent(s.columnDual[i]);
+  }
+  PetscCall(PetscFree5(s.cost, s.heap, s.rowDual, s.columnDual, s.distance));
+  PetscCall(PetscFree4(s.rowOf, s.via, s.touched, s.state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoMatchingDestroy(SalvoMatching *matching)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree3(matching->column, matching->rowExponent, matching->columnExponent));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

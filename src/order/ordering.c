@@ -1,0 +1,125 @@
+/* Elimination orders, and the fill-reducing orderings of their nodes. */
+#include <metis.h>
+#include <suitesparse/amd.h>
+#include <salvo/private/order.h>
+
+/* The natural order, with no pairs. */
+PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
+{
+  PetscFunctionBegin;
+  order->n = order->nodes = n;
+  PetscCall(PetscMalloc3(n + 1, &order->start, n, &order->row, n, &order->column));
+  for (SalvoIndex k = 0; k < n; k++) order->start[k] = order->row[k] = order->column[k] = k;
+  order->start[n] = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoOrderDestroy(SalvoOrder *order)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree3(order->start, order->row, order->column));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b)
+{
+  if (a->n != b->n || a->nodes != b->nodes) return PETSC_FALSE;
+  for (SalvoIndex k = 0; k < a->n; k++) {
+    if (a->row[k] != b->row[k] || a->column[k] != b->column[k] || (k < a->nodes && a->start[k] != b->start[k])) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
+/* Node v of permuted is node sequence[v] of order. */
+PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted)
+{
+  SalvoIndex position = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoOrderCreate(order->n, permuted));
+  permuted->nodes = order->nodes;
+  for (SalvoIndex v = 0; v < order->nodes; v++) {
+    for (SalvoIndex k = order->start[sequence[v]]; k < order->start[sequence[v] + 1]; k++, position++) {
+      permuted->row[position] = order->row[k];
+      permuted->column[position] = order->column[k];
+    }
+    permuted->start[v + 1] = position;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Dissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence)
+{
+  const SalvoIndex edges = graph->start[graph->n];
+  idx_t            n = graph->n, options[METIS_NOPTIONS], *start, *neighbor, *weight, *permutation, *inverse;
+  char             randomState[128], *usersRandomState;
+  int              status;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc5(n + 1, &start, edges, &neighbor, n, &weight, n, &permutation, n, &inverse));
+  for (idx_t v = 0; v <= n; v++) start[v] = graph->start[v];
+  for (idx_t v = 0; v < n; v++) weight[v] = order->start[v + 1] - order->start[v];
+  for (idx_t e = 0; e < edges; e++) neighbor[e] = graph->column[e];
+  METIS_SetDefaultOptions(options);
+  options[METIS_OPTION_PFACTOR] = 400; /* vertices of 40 times the mean degree go last */
+  /* METIS seeds and draws from the process's rand(). */
+  usersRandomState = initstate(1, randomState, sizeof(randomState));
+  status = METIS_NodeND(&n, start, neighbor, weight, options, permutation, inverse);
+  (void)setstate(usersRandomState);
+  PetscCheck(status == METIS_OK, PETSC_COMM_SELF, status == METIS_ERROR_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "METIS failed with %d", status);
+  for (idx_t v = 0; v < n; v++) sequence[v] = (SalvoIndex)permutation[v];
+  PetscCall(PetscFree5(start, neighbor, weight, permutation, inverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
+{
+  const int status = amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL);
+
+  PetscFunctionBegin;
+  PetscCheck(status >= AMD_OK, PETSC_COMM_SELF, status == AMD_OUT_OF_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "AMD failed with %d", status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A pair takes the place of its later column. */
+static PetscErrorCode FollowColumns(const SalvoOrder *order, const SalvoIndex *columns, SalvoIndex *sequence)
+{
+  SalvoIndex *nodeOf, *seen, count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(order->n, &nodeOf, order->nodes, &seen));
+  for (SalvoIndex v = 0; v < order->nodes; v++) {
+    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) nodeOf[order->column[k]] = v;
+  }
+  for (SalvoIndex k = 0; k < order->n; k++) {
+    const SalvoIndex v = nodeOf[columns[k]];
+
+    if (++seen[v] == order->start[v + 1] - order->start[v]) sequence[count++] = v;
+  }
+  PetscCall(PetscFree2(nodeOf, seen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
+PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
+                                    const SalvoIndex *givenColumns, SalvoOrder *reordered)
+{
+  SalvoIndex *sequence;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(order->nodes, &sequence));
+  if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
+  else {
+    SalvoPattern graph;
+
+    PetscCall(SalvoGraphCreate(pattern, order, &graph));
+    if (!graph.start[graph.n]) {
+      for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
+    } else if (method == SALVO_ORDERING_AMD) PetscCall(MinimumDegree(&graph, sequence));
+    else PetscCall(Dissect(&graph, order, sequence));
+    PetscCall(SalvoPatternDestroy(&graph));
+  }
+  PetscCall(SalvoOrderPermute(order, sequence, reordered));
+  PetscCall(PetscFree(sequence));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

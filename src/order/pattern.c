@@ -1,0 +1,123 @@
+/* Sparsity patterns and the graph of A + A^T. */
+#include <salvo/private/order.h>
+
+PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(pattern->start));
+  PetscCall(PetscFree(pattern->column));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The number of entries below value. */
+SalvoIndex SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value)
+{
+  SalvoIndex low = 0;
+
+  while (count > 0) {
+    const SalvoIndex half = count / 2;
+
+    if (ascending[low + half] < value) low += count - half;
+    count = half;
+  }
+  return low;
+}
+
+/* The entry's index, or -1. */
+SalvoIndex SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column)
+{
+  const SalvoIndex begin = pattern->start[row], end = pattern->start[row + 1];
+  const SalvoIndex e = begin + SalvoLowerBound(pattern->column + begin, end - begin, column);
+
+  return e < end && pattern->column[e] == column ? e : -1;
+}
+
+/* The middle step of a counting sort. On entry start[k + 1] is the size of bucket k; on return it is where that bucket begins.
+   Filling bucket k through start[k + 1]++ then leaves the usual offsets. */
+void SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start)
+{
+  SalvoIndex sum = 0;
+
+  for (SalvoIndex k = 1; k <= n; k++) {
+    const SalvoIndex count = start[k];
+
+    start[k] = sum;
+    sum += count;
+  }
+}
+
+/* (*source)[e] is the entry of pattern that entry e of the transpose comes from. */
+PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source)
+{
+  const SalvoIndex n = pattern->n, entries = pattern->start[n];
+
+  PetscFunctionBegin;
+  transpose->n = n;
+  PetscCall(PetscCalloc1(n + 1, &transpose->start));
+  PetscCall(PetscMalloc1(entries, &transpose->column));
+  PetscCall(PetscMalloc1(entries, source));
+  for (SalvoIndex e = 0; e < entries; e++) transpose->start[pattern->column[e] + 1]++;
+  SalvoCountsToStarts(n, transpose->start);
+  for (SalvoIndex i = 0; i < n; i++) {
+    for (SalvoIndex e = pattern->start[i]; e < pattern->start[i + 1]; e++) {
+      const SalvoIndex to = transpose->start[pattern->column[e] + 1]++;
+
+      transpose->column[to] = i;
+      (*source)[to] = e;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RemoveRepeatedEdges(SalvoPattern *graph)
+{
+  SalvoIndex *seenBy, kept = 0, e = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(graph->n, &seenBy));
+  for (SalvoIndex v = 0; v < graph->n; v++) {
+    for (; e < graph->start[v + 1]; e++) {
+      const SalvoIndex w = graph->column[e];
+
+      if (seenBy[w] != v + 1) graph->column[kept++] = w;
+      seenBy[w] = v + 1;
+    }
+    graph->start[v + 1] = kept;
+  }
+  PetscCall(PetscFree(seenBy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The graph whose vertices are the nodes of order. Neighbours are not sorted. */
+PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph)
+{
+  SalvoIndex *rowNode, *columnNode;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(order->n, &rowNode, order->n, &columnNode));
+  for (SalvoIndex v = 0; v < order->nodes; v++) {
+    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) rowNode[order->row[k]] = columnNode[order->column[k]] = v;
+  }
+  graph->n = order->nodes;
+  PetscCall(PetscCalloc1(graph->n + 1, &graph->start));
+  PetscCall(PetscMalloc1(2 * (size_t)pattern->start[pattern->n] + 1, &graph->column));
+  for (int fill = 0; fill < 2; fill++) {
+    for (SalvoIndex i = 0; i < pattern->n; i++) {
+      for (SalvoIndex e = pattern->start[i]; e < pattern->start[i + 1]; e++) {
+        const SalvoIndex v = rowNode[i], w = columnNode[pattern->column[e]];
+
+        if (v == w) continue;
+        if (fill) {
+          graph->column[graph->start[v + 1]] = w;
+          graph->column[graph->start[w + 1]] = v;
+        }
+        graph->start[v + 1]++;
+        graph->start[w + 1]++;
+      }
+    }
+    if (!fill) SalvoCountsToStarts(graph->n, graph->start);
+  }
+  PetscCall(PetscFree2(rowNode, columnNode));
+  PetscCall(RemoveRepeatedEdges(graph));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
