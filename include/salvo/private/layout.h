@@ -1,0 +1,98 @@
+/* The plan as both back ends read it. docs/architecture.md has the picture.
+
+   A front has pivots + border rows, cut into strips. A tile is where two strips cross. The factors have two sides, L and U^T, stored
+   alike; a symmetric matrix has one. Each side of a strip is a column-major matrix that runs from the front's first column through the
+   strip's diagonal tile, or through the last pivot for a strip of the border. In place of its triangle the diagonal tile holds that
+   triangle's inverse, with the tile's pivoting folded in. */
+#pragma once
+
+#include <salvo/private/types.h>
+
+#ifdef __CUDACC__
+#define SALVO_INLINE static __host__ __device__ inline
+#else
+#define SALVO_INLINE static inline
+#endif
+
+#define SALVO_NARROW_TILE 32 /* one warp's tile */
+#define SALVO_WIDE_TILE   64 /* four warps' tile */
+#define SALVO_STEP_ROWS   16 /* the rows of a wide strip that one warp takes in a solve */
+
+typedef struct {
+  SalvoOffset block;                      /* contribution block, in the arena */
+  SalvoOffset map;                        /* in maps: for each child, each row's slot in that child, or -1 */
+  SalvoIndex  first, pivots;              /* positions in the elimination order */
+  SalvoIndex  border, borderRows;         /* in borders: the positions of the other rows, ascending */
+  SalvoIndex  strip, pivotStrips, strips; /* in strips */
+  SalvoIndex  child, children;            /* in children */
+  SalvoIndex  parent;                     /* or -1 */
+  SalvoIndex  childTiles;                 /* tiles of all the children's blocks */
+  SalvoIndex  slot;                       /* in a solve's workspace: the border's rows, then for a wide front twice the pivots */
+  SalvoIndex  tile;                       /* SALVO_NARROW_TILE or SALVO_WIDE_TILE */
+  SalvoIndex  level;                      /* in the schedule; above its children's */
+} SalvoFront;
+
+typedef struct {
+  SalvoOffset block;
+  SalvoIndex  front, borderRows, slot; /* copies of the child's, to save kernels a dependent load */
+} SalvoChild;
+
+typedef struct {
+  SalvoOffset offset;      /* of side 0 in the arena; side 1 follows it */
+  SalvoIndex  first, rows; /* in the front */
+} SalvoStrip;
+
+typedef struct {
+  SalvoIndex source;      /* in the values of A */
+  SalvoIndex row, column; /* in the front */
+} SalvoEntry;
+
+/* One tile of the factorization, computed once and in full. On side 1 it is a tile of the transposed front. */
+typedef struct {
+  SalvoIndex front, side;
+  SalvoIndex rowStrip, columnStrip; /* in strips */
+  SalvoIndex entry, entries;        /* of A, in entries */
+} SalvoTask;
+
+/* Tasks that run in one launch. Each depends only on earlier ones. Memory is reused between stages, never inside one. */
+typedef struct {
+  SalvoIndex task, tasks, tile;
+} SalvoStage;
+
+typedef enum {
+  SALVO_STEP_FORWARD,          /* subtract the earlier columns */
+  SALVO_STEP_FORWARD_DIAGONAL, /* apply a wide diagonal tile; a narrow one is part of the step before */
+  SALVO_STEP_BACKWARD,
+  SALVO_STEP_BACKWARD_DIAGONAL
+} SalvoStepKind;
+
+/* One warp's share of a solve. Each depends only on earlier ones. */
+typedef struct {
+  SalvoIndex front, strip;
+  SalvoIndex row; /* in the strip */
+  SalvoIndex kind;
+} SalvoStep;
+
+/* Even, so that every column can be copied 16 bytes at a time. */
+SALVO_INLINE SalvoIndex SalvoStripStride(SalvoStrip strip)
+{
+  return (strip.rows + 1) & ~1;
+}
+
+SALVO_INLINE SalvoOffset SalvoStripOffset(SalvoStrip strip, SalvoIndex pivots, int side)
+{
+  const SalvoIndex columns = strip.first < pivots ? strip.first + strip.rows : pivots;
+
+  return strip.offset + (SalvoOffset)side * SalvoStripStride(strip) * columns;
+}
+
+/* Where row 0 of a column of a contribution block lies. A symmetric block is its packed lower triangle. */
+SALVO_INLINE SalvoOffset SalvoBlockColumn(SalvoIndex rows, SalvoIndex column, bool symmetric)
+{
+  return (SalvoOffset)column * rows - (symmetric ? (SalvoOffset)column * (column + 1) / 2 : 0);
+}
+
+SALVO_INLINE SalvoIndex SalvoFrontPosition(const SalvoFront *front, const SalvoIndex *borders, SalvoIndex row)
+{
+  return row < front->pivots ? front->first + row : borders[front->border + row - front->pivots];
+}

@@ -1,0 +1,65 @@
+/* Everything that depends on the pattern and the elimination order alone. */
+#pragma once
+
+#include <salvo/private/layout.h>
+#include <salvo/private/order.h>
+
+typedef struct {
+  PetscBool  symmetric;
+  SalvoOrder order; /* the one given, rearranged so that each front's pivots are consecutive */
+
+  SalvoFront *fronts; /* children before parents */
+  SalvoChild *children;
+  SalvoIndex *borders, *maps;
+  SalvoStrip *strips;
+  SalvoEntry *entries; /* grouped by front, then by tile */
+  SalvoIndex  frontCount, childCount, borderCount, stripCount, entryCount;
+  SalvoOffset mapCount;
+
+  SalvoIndex *sequence;   /* [frontCount] fronts by level; in a level, those with the most pivot strips first */
+  SalvoIndex *levelStart; /* [levels + 1] in sequence */
+  SalvoIndex *levelStage; /* [levels] */
+  SalvoTask  *tasks;
+  SalvoStage *stages;
+  SalvoStep  *steps; /* the forward sweep, then the backward one */
+  SalvoIndex  levels, taskCount, stageCount, stepCount, forwardSteps;
+
+  SalvoOffset factorSize; /* the arena begins with the factors */
+  SalvoOffset arenaSize;
+  SalvoIndex  slots; /* rows of a solve's workspace; the first 2n hold the forward and the backward result */
+
+  PetscLogDouble nonzeros, flops; /* without padding */
+  SalvoIndex     chain;           /* diagonal tiles on the longest path of dependencies */
+} SalvoPlan;
+
+/* The tree of fronts over the nodes of an order, before rows are known. */
+typedef struct {
+  SalvoIndex  count;
+  SalvoIndex *parent;  /* [count] or -1; children before parents */
+  SalvoIndex *frontOf; /* [nodes] */
+} SalvoFrontTree;
+
+static inline int SalvoPlanSides(const SalvoPlan *plan)
+{
+  return plan->symmetric ? 1 : 2;
+}
+
+/* plan.c */
+PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index);
+
+/* The steps of SalvoPlanCreate(), in order. */
+PETSC_INTERN PetscErrorCode SalvoEliminationTree(const SalvoPattern *graph, SalvoIndex *parent);
+PETSC_INTERN PetscErrorCode SalvoPostorder(SalvoIndex n, const SalvoIndex *parent, SalvoIndex *sequence);
+PETSC_INTERN PetscErrorCode SalvoCountBorders(const SalvoPattern *graph, const SalvoOrder *order, const SalvoIndex *parent,
+                                              SalvoIndex *border);
+PETSC_INTERN PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border,
+                                            SalvoFrontTree *tree);
+PETSC_INTERN PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanStrips(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanLevels(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanMemory(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanMaps(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanSteps(SalvoPlan *plan);

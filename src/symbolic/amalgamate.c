@@ -1,0 +1,152 @@
+/* Merges nodes into fronts, storing some zeros for the sake of fewer and fuller tiles. */
+#include <salvo/private/symbolic.h>
+
+/* A tile gathers from its front's children one after another, so a front with more than MANY_CHILDREN has the small ones summed first,
+   GROUP_SIZE at a time, by fronts without pivots. A sum of more than GROUP_BORDER rows would cost more than it saves. */
+#define MANY_CHILDREN 12
+#define GROUP_SIZE    8
+#define GROUP_BORDER  256
+
+typedef struct {
+  SalvoIndex pivots, border;
+  SalvoIndex parent; /* a node of the parent front, or -1 */
+  SalvoIndex into;   /* the later node whose front absorbed this one, or itself */
+  double     zeros;
+} Draft;
+
+typedef struct {
+  SalvoIndex parent, border, draft;
+} Sibling;
+
+static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
+
+/* The share of a front's columns that may be zeros. Small fronts cost by their number, large ones by their entries. */
+static double ToleratedZeros(SalvoIndex pivots)
+{
+  static double z[4]; if (pivots < 0) { z[0] = Tune("Z0", 0.6); z[1] = Tune("Z1", 0.3); z[2] = Tune("Z2", 0.12); z[3] = Tune("Z3", 0.03); } /* TUNE */
+  return pivots <= 16 ? z[0] : pivots <= 32 ? z[1] : pivots <= 64 ? z[2] : z[3];
+}
+
+static SalvoIndex Owner(Draft *drafts, SalvoIndex v)
+{
+  while (drafts[v].into != v) v = drafts[v].into = drafts[drafts[v].into].into;
+  return v;
+}
+
+static void MergeIfCheap(Draft *drafts, SalvoIndex v, PetscBool withoutZeros)
+{
+  const SalvoIndex owner = Owner(drafts, drafts[v].parent);
+  Draft           *child = &drafts[v], *front = &drafts[owner];
+  const SalvoIndex pivots = child->pivots + front->pivots;
+  const double     zeros = child->zeros + front->zeros + (double)child->pivots * (front->pivots + front->border - child->border);
+
+  if (zeros > (withoutZeros ? 0 : ToleratedZeros(pivots) * pivots * (front->border + 0.5 * (pivots + 1)))) return;
+  front->pivots = pivots;
+  front->zeros = zeros;
+  child->into = owner;
+}
+
+static int CompareSiblings(const void *left, const void *right)
+{
+  const Sibling *a = left, *b = right;
+
+  return a->parent != b->parent ? a->parent - b->parent : a->border != b->border ? a->border - b->border : a->draft - b->draft;
+}
+
+/* Lists the fronts that have a parent: by parent, then by border. */
+static SalvoIndex ListSiblings(Draft *drafts, SalvoIndex count, Sibling *siblings)
+{
+  SalvoIndex listed = 0;
+
+  for (SalvoIndex v = 0; v < count; v++) {
+    if (drafts[v].into == v && drafts[v].parent >= 0) siblings[listed++] = (Sibling){Owner(drafts, drafts[v].parent), drafts[v].border, v};
+  }
+  if (listed) qsort(siblings, listed, sizeof(*siblings), CompareSiblings);
+  return listed;
+}
+
+static SalvoIndex FamilyEnd(const Sibling *siblings, SalvoIndex listed, SalvoIndex begin)
+{
+  SalvoIndex end = begin;
+
+  while (end < listed && siblings[end].parent == siblings[begin].parent) end++;
+  return end;
+}
+
+/* Regroups one family, sorted by border, until it is small or nothing fits a group. New fronts are appended to drafts. */
+static void GroupFamily(Draft *drafts, SalvoIndex *count, Sibling *family, SalvoIndex size)
+{
+  const SalvoIndex parent = family[0].parent, parentRows = drafts[parent].pivots + drafts[parent].border;
+
+  for (SalvoIndex before = size + 1; size > MANY_CHILDREN && size < before;) {
+    before = size;
+    size = 0;
+    for (SalvoIndex begin = 0, end; begin < before; begin = end) {
+      SalvoIndex border = family[begin].border; /* a bound on the union */
+
+      for (end = begin + 1; end < PetscMin(begin + GROUP_SIZE, before); end++) {
+        if (PetscMin(border + family[end].border, parentRows) > GROUP_BORDER) break;
+        border = PetscMin(border + family[end].border, parentRows);
+      }
+      if (end == begin + 1) {
+        family[size++] = family[begin];
+        continue;
+      }
+      for (SalvoIndex k = begin; k < end; k++) drafts[family[k].draft].parent = *count;
+      drafts[*count] = (Draft){.border = border, .parent = parent, .into = *count};
+      family[size++] = (Sibling){parent, border, (*count)++};
+    }
+    qsort(family, size, sizeof(*family), CompareSiblings);
+  }
+}
+
+static PetscErrorCode NumberFronts(Draft *drafts, SalvoIndex count, SalvoIndex nodes, SalvoFrontTree *tree)
+{
+  SalvoIndex *parent, *sequence, *number;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(count, &parent, count, &sequence, count, &number));
+  for (SalvoIndex v = 0; v < count; v++) parent[v] = drafts[v].into == v && drafts[v].parent >= 0 ? Owner(drafts, drafts[v].parent) : -1;
+  PetscCall(SalvoPostorder(count, parent, sequence));
+  tree->count = 0;
+  for (SalvoIndex k = 0; k < count; k++) {
+    if (drafts[sequence[k]].into == sequence[k]) number[sequence[k]] = tree->count++;
+  }
+  PetscCall(PetscMalloc2(tree->count, &tree->parent, nodes, &tree->frontOf));
+  for (SalvoIndex v = 0; v < count; v++) {
+    if (drafts[v].into == v) tree->parent[number[v]] = parent[v] < 0 ? -1 : number[parent[v]];
+  }
+  for (SalvoIndex v = 0; v < nodes; v++) tree->frontOf[v] = number[Owner(drafts, v)];
+  PetscCall(PetscFree3(parent, sequence, number));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The caller frees tree->parent and tree->frontOf with PetscFree2(). */
+PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border, SalvoFrontTree *tree)
+{
+  SalvoIndex count = order->nodes, listed;
+  Draft     *drafts;
+  Sibling   *siblings;
+
+  PetscFunctionBegin;
+  ToleratedZeros(-1); /* TUNE */
+  PetscCall(PetscMalloc2(2 * (size_t)count, &drafts, count, &siblings));
+  for (SalvoIndex v = 0; v < count; v++) drafts[v] = (Draft){order->start[v + 1] - order->start[v], border[v], parent[v], v, 0};
+  for (SalvoIndex v = 0; v < count; v++) {
+    if (parent[v] >= 0) MergeIfCheap(drafts, v, PETSC_TRUE);
+  }
+  /* Families come up children first. The child with the largest border brings the fewest zeros. */
+  listed = ListSiblings(drafts, count, siblings);
+  for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
+    end = FamilyEnd(siblings, listed, begin);
+    for (SalvoIndex k = end - 1; k >= begin; k--) MergeIfCheap(drafts, siblings[k].draft, PETSC_FALSE);
+  }
+  listed = ListSiblings(drafts, count, siblings);
+  for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
+    end = FamilyEnd(siblings, listed, begin);
+    GroupFamily(drafts, &count, siblings + begin, end - begin);
+  }
+  PetscCall(NumberFronts(drafts, count, order->nodes, tree));
+  PetscCall(PetscFree2(drafts, siblings));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

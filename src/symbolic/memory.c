@@ -1,0 +1,144 @@
+/* Lays out one arena. Factors fill it from the bottom in the order they are written; contribution blocks borrow, by lifetime,
+   what the factors have not yet reached. */
+#include <salvo/private/symbolic.h>
+
+static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
+/* Ending a stage drains the GPU, so it waits until the blocks it frees come to this share of the factors, and to this many entries. */
+#define STAGE_SHARE   Tune("SHARE", 0.2)
+#define STAGE_ENTRIES (1 << 21)
+
+#define LINE 16 /* entries in 128 bytes */
+
+/* The blocks written in one stage and read in another share a lifetime, and are placed as one. */
+typedef struct {
+  SalvoIndex  birth, death;
+  SalvoOffset size, offset;
+  SalvoIndex  number;
+} Lot;
+
+static SalvoOffset RoundUp(SalvoOffset offset, SalvoOffset unit)
+{
+  return (offset + unit - 1) / unit * unit;
+}
+
+static SalvoOffset BlockSize(const SalvoPlan *plan, const SalvoFront *front)
+{
+  return SalvoBlockColumn(front->borderRows, front->borderRows, plan->symmetric) + (plan->symmetric ? front->borderRows : 0);
+}
+
+/* written[level] is the end of the factors after that level. */
+static void PlaceFactors(SalvoPlan *plan, SalvoOffset *written)
+{
+  SalvoOffset end = 0;
+
+  for (SalvoIndex k = 0; k < plan->frontCount; k++) {
+    const SalvoFront *front = &plan->fronts[plan->sequence[k]];
+
+    for (SalvoStrip *strip = plan->strips + front->strip; strip < plan->strips + front->strip + front->strips; strip++) {
+      strip->offset = SalvoStripStride(*strip) % LINE ? end : RoundUp(end, LINE);
+      end = SalvoStripOffset(*strip, front->pivots, SalvoPlanSides(plan));
+    }
+    written[front->level] = RoundUp(end, LINE);
+  }
+  plan->arenaSize = plan->factorSize = RoundUp(end, LINE);
+}
+
+static PetscErrorCode CutStages(SalvoPlan *plan)
+{
+  const double enough = PetscMax(STAGE_SHARE * (double)plan->factorSize, STAGE_ENTRIES);
+  SalvoOffset *consumed, freed = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(plan->levels, &consumed));
+  PetscCall(PetscCalloc1(plan->levels, &plan->stages));
+  PetscCall(PetscMalloc1(plan->levels, &plan->levelStage));
+  for (const SalvoFront *front = plan->fronts; front < plan->fronts + plan->frontCount; front++) {
+    if (front->parent >= 0) consumed[plan->fronts[front->parent].level] += BlockSize(plan, front);
+  }
+  for (SalvoIndex level = 0; level < plan->levels; level++) {
+    const SalvoIndex tile = plan->fronts[plan->sequence[plan->levelStart[level]]].tile;
+
+    if (!level || tile != plan->stages[plan->stageCount - 1].tile || (double)freed > enough) {
+      plan->stages[plan->stageCount++].tile = tile;
+      freed = 0;
+    }
+    plan->levelStage[level] = plan->stageCount - 1;
+    freed += consumed[level];
+  }
+  PetscCall(PetscFree(consumed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets each front's block relative to its lot. Fronts come by birth, so the latest lot with the same death is the only candidate. */
+static PetscErrorCode FillLots(SalvoPlan *plan, Lot *lots, SalvoIndex *count, SalvoIndex *lotOf)
+{
+  SalvoIndex *latest;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(plan->stageCount, &latest));
+  for (SalvoIndex s = 0; s < plan->stageCount; s++) latest[s] = -1;
+  for (SalvoIndex k = 0; k < plan->frontCount; k++) {
+    SalvoFront *front = &plan->fronts[plan->sequence[k]];
+
+    if (front->parent < 0) continue;
+    const SalvoIndex birth = plan->levelStage[front->level], death = plan->levelStage[plan->fronts[front->parent].level];
+
+    if (latest[death] < 0 || lots[latest[death]].birth != birth) {
+      lots[*count] = (Lot){.birth = birth, .death = death, .number = *count};
+      latest[death] = (*count)++;
+    }
+    lotOf[plan->sequence[k]] = latest[death];
+    front->block = lots[latest[death]].size;
+    lots[latest[death]].size += BlockSize(plan, front);
+  }
+  PetscCall(PetscFree(latest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int LargerFirst(const void *left, const void *right)
+{
+  const Lot *a = left, *b = right;
+
+  return a->size != b->size ? (a->size < b->size ? 1 : -1) : a->number - b->number;
+}
+
+/* First fit, largest first. The lots already placed are kept sorted by offset. floors[stage] is the end of the factors after it. */
+static void PlaceLots(Lot *lots, SalvoIndex count, const SalvoOffset *floors)
+{
+  if (count) qsort(lots, count, sizeof(*lots), LargerFirst);
+  for (SalvoIndex placed = 0; placed < count; placed++) {
+    Lot        lot = lots[placed];
+    SalvoIndex k;
+
+    lot.offset = floors[lot.death];
+    for (k = 0; k < placed && lots[k].offset < lot.offset + lot.size; k++) {
+      if (lots[k].birth <= lot.death && lot.birth <= lots[k].death) lot.offset = PetscMax(lot.offset, lots[k].offset + lots[k].size);
+    }
+    for (k = placed; k > 0 && lots[k - 1].offset > lot.offset; k--) lots[k] = lots[k - 1];
+    lots[k] = lot;
+  }
+}
+
+PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
+{
+  SalvoOffset *floors, *offsets;
+  SalvoIndex  *lotOf, count = 0;
+  Lot         *lots;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc4(plan->levels, &floors, plan->frontCount, &lots, plan->frontCount, &offsets, plan->frontCount, &lotOf));
+  PlaceFactors(plan, floors);
+  PetscCall(CutStages(plan));
+  for (SalvoIndex level = 0; level < plan->levels; level++) floors[plan->levelStage[level]] = floors[level];
+  PetscCall(FillLots(plan, lots, &count, lotOf));
+  PlaceLots(lots, count, floors);
+  for (SalvoIndex k = 0; k < count; k++) {
+    offsets[lots[k].number] = lots[k].offset;
+    plan->arenaSize = PetscMax(plan->arenaSize, lots[k].offset + lots[k].size);
+  }
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+    if (plan->fronts[f].parent >= 0) plan->fronts[f].block += offsets[lotOf[f]];
+  }
+  PetscCall(PetscFree4(floors, lots, offsets, lotOf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,161 @@
+/* The factorization's schedule: every tile of every front as one task, with the entries of A that fall in it. */
+#include <salvo/private/symbolic.h>
+
+static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
+/* Tasks that run together should read the same strips, which then come from the L2 cache. So tiles of a contribution block are issued
+   in bands of BLOCK_BAND columns, and in fronts of at least LONG_FRONT pivot strips those of the factors in bands of PANEL_BAND. */
+#define BLOCK_BAND 12
+#define PANEL_BAND Tune("BAND", 4)
+#define LONG_FRONT Tune("LONG", 24)
+
+/* Tiles of the factors are numbered by front, pivot strip, other strip and side. */
+typedef struct {
+  SalvoPlan  *plan;
+  SalvoIndex *firstTile; /* [fronts] */
+  SalvoIndex *tileStart; /* [tiles + 1] in entries */
+  SalvoIndex *frontAt;   /* [n] by position */
+  SalvoIndex *stripAt;   /* [n] by position, counted in its front */
+} Builder;
+
+static SalvoIndex TileNumber(const Builder *b, SalvoIndex f, SalvoIndex rowStrip, SalvoIndex columnStrip, int side)
+{
+  return b->firstTile[f] + (columnStrip * b->plan->fronts[f].strips + rowStrip) * SalvoPlanSides(b->plan) + side;
+}
+
+/* Finds the entry's row and column in its front from their positions, and returns its tile. */
+static SalvoIndex Locate(const Builder *b, SalvoIndex row, SalvoIndex column, SalvoEntry *entry)
+{
+  const SalvoIndex  earlier = PetscMin(row, column), later = PetscMax(row, column), f = b->frontAt[earlier];
+  const SalvoFront *front = &b->plan->fronts[f];
+  SalvoIndex        local = later - front->first, strip;
+
+  if (local < front->pivots) strip = b->stripAt[later];
+  else {
+    local = front->pivots + SalvoLowerBound(b->plan->borders + front->border, front->borderRows, later);
+    strip = front->pivotStrips + (local - front->pivots) / front->tile;
+  }
+  entry->row = row == later ? local : earlier - front->first;
+  entry->column = row == later ? earlier - front->first : local;
+  return TileNumber(b, f, strip, b->stripAt[earlier], row < column && strip != b->stripAt[earlier]);
+}
+
+/* Of a symmetric matrix, the lower triangle in the elimination order. */
+static PetscErrorCode SortEntries(const SalvoPattern *pattern, Builder *b, SalvoIndex tiles)
+{
+  SalvoPlan  *plan = b->plan;
+  SalvoIndex *position, *tileOf, count = 0;
+  SalvoEntry *unsorted;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(pattern->n, &position, pattern->start[pattern->n], &tileOf, pattern->start[pattern->n], &unsorted));
+  for (SalvoIndex k = 0; k < pattern->n; k++) position[plan->order.column[k]] = k;
+  for (SalvoIndex k = 0; k < pattern->n; k++) {
+    for (SalvoIndex e = pattern->start[plan->order.row[k]]; e < pattern->start[plan->order.row[k] + 1]; e++) {
+      if (plan->symmetric && k < position[pattern->column[e]]) continue;
+      unsorted[count].source = e;
+      tileOf[count] = Locate(b, k, position[pattern->column[e]], &unsorted[count]);
+      b->tileStart[tileOf[count++] + 1]++;
+    }
+  }
+  SalvoCountsToStarts(tiles, b->tileStart);
+  plan->entryCount = count;
+  PetscCall(PetscMalloc1(count, &plan->entries));
+  for (SalvoIndex e = 0; e < count; e++) plan->entries[b->tileStart[tileOf[e] + 1]++] = unsorted[e];
+  PetscCall(PetscFree3(position, tileOf, unsorted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Issue(const Builder *b, SalvoIndex f, SalvoIndex rowStrip, SalvoIndex columnStrip, int side)
+{
+  const SalvoFront *front = &b->plan->fronts[f];
+  SalvoTask         task = {f, side, front->strip + rowStrip, front->strip + columnStrip, 0, 0};
+
+  if (columnStrip < front->pivotStrips) {
+    const SalvoIndex *range = b->tileStart + TileNumber(b, f, rowStrip, columnStrip, side);
+
+    task.entry = range[0];
+    task.entries = range[1] - range[0];
+  }
+  b->plan->tasks[b->plan->taskCount++] = task;
+}
+
+/* Both sides of the tiles in these strips, as far as the front has them. */
+static void IssuePanel(const Builder *b, SalvoIndex f, SalvoIndex rowBegin, SalvoIndex rowEnd, SalvoIndex columnBegin, SalvoIndex columnEnd)
+{
+  for (SalvoIndex i = rowBegin; i < rowEnd; i++) {
+    for (int side = 0; side < SalvoPlanSides(b->plan); side++) {
+      for (SalvoIndex j = columnBegin; j < columnEnd; j++) Issue(b, f, i, j, side);
+    }
+  }
+}
+
+static void IssueBlock(const Builder *b, SalvoIndex f)
+{
+  const SalvoFront *front = &b->plan->fronts[f];
+
+  for (SalvoIndex band = front->pivotStrips; band < front->strips; band += BLOCK_BAND) {
+    for (SalvoIndex i = b->plan->symmetric ? band : front->pivotStrips; i < front->strips; i++) {
+      for (SalvoIndex j = band; j < PetscMin(band + BLOCK_BAND, b->plan->symmetric ? i + 1 : front->strips); j++) Issue(b, f, i, j, 0);
+    }
+  }
+}
+
+/* The fronts of a level advance together, so that what a task waits for was issued as long before it as possible. */
+static void IssueLevel(const Builder *b, const SalvoIndex *batch, SalvoIndex count)
+{
+  const SalvoFront *fronts = b->plan->fronts;
+  const SalvoIndex  longest = fronts[batch[0]].pivotStrips, width = longest >= LONG_FRONT ? PANEL_BAND : 1;
+
+  for (SalvoIndex band = 0; band < longest; band += width) {
+    for (SalvoIndex j = band; j < band + width; j++) {
+      for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++) Issue(b, batch[k], j, j, 0);
+      for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++) {
+        IssuePanel(b, batch[k], j + 1, PetscMin(band + width, fronts[batch[k]].pivotStrips), j, j + 1);
+      }
+    }
+    for (SalvoIndex k = 0; k < count && band < fronts[batch[k]].pivotStrips; k++) {
+      const SalvoIndex end = PetscMin(band + width, fronts[batch[k]].pivotStrips);
+
+      IssuePanel(b, batch[k], end, fronts[batch[k]].strips, band, end);
+    }
+  }
+  for (SalvoIndex k = 0; k < count; k++) IssueBlock(b, batch[k]);
+}
+
+PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan)
+{
+  Builder     b = {.plan = plan};
+  SalvoOffset tiles = 0, tasks = 0;
+  SalvoIndex  tileCount, taskCount;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(plan->frontCount, &b.firstTile, pattern->n, &b.frontAt, pattern->n, &b.stripAt));
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+    const SalvoFront *front = &plan->fronts[f];
+    const SalvoOffset strips = front->strips;
+
+    b.firstTile[f] = (SalvoIndex)tiles;
+    tiles += front->pivotStrips * strips * SalvoPlanSides(plan);
+    tasks += plan->symmetric ? strips * (strips + 1) / 2 : strips * strips;
+    for (SalvoIndex row = 0, s = 0; row < front->pivots; row++) {
+      if (row == plan->strips[front->strip + s].first + plan->strips[front->strip + s].rows) s++;
+      b.frontAt[front->first + row] = f;
+      b.stripAt[front->first + row] = s;
+    }
+  }
+  PetscCall(SalvoIndexCast(tiles, &tileCount));
+  PetscCall(SalvoIndexCast(tasks, &taskCount));
+  PetscCall(PetscCalloc1(tiles + 1, &b.tileStart));
+  PetscCall(SortEntries(pattern, &b, tileCount));
+  PetscCall(PetscMalloc1(taskCount, &plan->tasks));
+  for (SalvoIndex level = 0; level < plan->levels; level++) {
+    SalvoStage *stage = &plan->stages[plan->levelStage[level]];
+
+    if (!stage->tasks) stage->task = plan->taskCount;
+    IssueLevel(&b, plan->sequence + plan->levelStart[level], plan->levelStart[level + 1] - plan->levelStart[level]);
+    stage->tasks = plan->taskCount - stage->task;
+  }
+  PetscCall(PetscFree(b.tileStart));
+  PetscCall(PetscFree3(b.firstTile, b.frontAt, b.stripAt));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
