@@ -1,6 +1,5 @@
 /* The plugin's entry points. They may run inside PetscInitialize, so they create no objects and leave the GPU alone. */
-#include <salvo.h>
-#include <salvo/private/sys.h>
+#include "factor.h"
 
 static PetscBool initialized = PETSC_FALSE;
 
@@ -25,6 +24,7 @@ PetscErrorCode SalvoInitializePackage(void)
   if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
+  PetscCall(SalvoRegisterFactor());
   PetscCall(PetscRegisterFinalize(SalvoFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

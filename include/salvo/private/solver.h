@@ -1,0 +1,146 @@
+/* The direct solver, above both back ends and below PETSc's objects. docs/accuracy.md describes its policy. */
+#pragma once
+
+#include <salvo/private/backend.h>
+#include <salvo/private/symbolic.h>
+
+typedef enum {
+  SALVO_BACKEND_AUTO,
+  SALVO_BACKEND_CUDA,
+  SALVO_BACKEND_HOST
+} SalvoBackendChoice;
+
+typedef struct {
+  SalvoBackendChoice backend;
+  SalvoOrdering      ordering;
+  PetscBool          deviceOperands; /* the matrix is a CUDA one, so its vectors will be */
+  size_t             memoryLimit;    /* bytes, or 0 */
+} SalvoOptions;
+
+/* What the caller expects of a singular matrix. It may change from one factorization to the next. */
+typedef struct {
+  SalvoReal zeroPivot;  /* relative to the scaled matrix */
+  PetscBool nullPivots; /* factor it, and solve consistent systems */
+  PetscBool shifted;    /* also accept inconsistent systems */
+  PetscBool definite;   /* shift a symmetric matrix until it is positive definite */
+} SalvoSingularPolicy;
+
+/* The full pattern of A, and where its values are among those that the caller stores. */
+typedef struct {
+  SalvoPattern pattern; /* a symmetric one has both triangles and every diagonal entry */
+  PetscBool    symmetric;
+  SalvoIndex  *source; /* [entries] -1 for an added entry; NULL if the caller's values are in this order */
+  SalvoIndex   stored; /* how many values the caller has */
+} SalvoMatrix;
+
+/* Column-major, on the host or the GPU. */
+typedef struct {
+  SalvoScalar *data;
+  SalvoOffset  ld;
+  PetscBool    onDevice;
+} SalvoOperand;
+
+/* Flags, whose sum says what a solve applies. */
+enum {
+  SALVO_FORWARD = 1,
+  SALVO_BACKWARD = 2,
+  SALVO_WHOLE = SALVO_FORWARD | SALVO_BACKWARD,
+  SALVO_TRANSPOSED = 4
+};
+
+typedef enum {
+  SALVO_OK,
+  SALVO_STRUCTURALLY_SINGULAR,
+  SALVO_SINGULAR,
+  SALVO_NOT_FINITE,
+  SALVO_UNSTABLE,
+  SALVO_OUT_OF_MEMORY,
+  SALVO_UNSOLVED /* one right-hand side failed its check; the factors remain good */
+} SalvoFailure;
+
+/* How far pivoting has escalated for the current values. */
+typedef enum {
+  SALVO_EFFORT_PLAN,
+  SALVO_EFFORT_MATCH,
+  SALVO_EFFORT_SEARCH,
+  SALVO_EFFORT_STRICT_SEARCH
+} SalvoEffort;
+
+typedef struct {
+  void  *data;
+  size_t bytes; /* 0 if data is the host's own array */
+} SalvoBuffer;
+
+/* A back end, and the memory held in it. */
+typedef struct {
+  const SalvoBackend *backend;
+  SalvoStream         stream;
+  size_t              bytes, peak, limit;
+  size_t              wanted; /* the size of an allocation that failed, or 0; later ones are skipped until this is cleared */
+  PetscInt64          launches;
+} SalvoEngine;
+
+/* A matrix in the back end, ready for products. */
+typedef struct {
+  SalvoCsr  csr;
+  PetscBool ready;
+  struct {
+    SalvoBuffer start, column, values, workspace;
+  } held;
+} SalvoProduct;
+
+/* Buffers that last as long as the matrix. */
+typedef struct {
+  SalvoBuffer row, column, diagonal, source, base, values, scaled, scales, pivots;
+  SalvoBuffer transposeSource, b, x, residual, probe, work;
+} SalvoMatrixBuffers;
+
+/* Buffers that last as long as a plan. */
+typedef struct {
+  SalvoBuffer fronts, children, strips, borders, maps, entries, tasks, steps, order[2], counters, arena;
+} SalvoPlanBuffers;
+
+typedef struct {
+  SalvoOptions        options;
+  SalvoSingularPolicy policy;
+  SalvoMatrix         matrix;
+  SalvoIndex         *givenColumns; /* the user's ordering, or NULL */
+  const char         *backendReason;
+
+  SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
+  SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
+  SalvoPlan   plan;
+
+  SalvoEngine        engine;
+  SalvoMatrixBuffers held;
+  SalvoPlanBuffers   planned;
+  SalvoFactors       factors; /* a view of those buffers */
+  PetscBool          matrixResident, planResident, transposeCurrent;
+  SalvoProduct       product[2];      /* A and its transpose */
+  SalvoProduct       projector[2][2]; /* for each of those, Q^T and -Q, where Q spans what its range lacks */
+
+  SalvoEffort  effort;
+  SalvoStatus  status;
+  PetscBool    keepTiny; /* pivots at the level of rounding are used, since taking them as null did not do */
+  PetscBool    checked; /* solves must be checked */
+  SalvoFailure failure;
+  SalvoIndex   failedRow; /* or -1 */
+  SalvoReal    shift;
+  PetscInt     analyses, delayed, refinementSteps;
+} SalvoSolver;
+
+PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Factor, SALVO_Solve, SALVO_Check;
+
+/* analyse.c. The solver takes over matrix. given is the user's ordering or NULL; values are the stored ones on the host, or NULL. */
+PETSC_INTERN PetscErrorCode SalvoSolverRegisterEvents(void);
+PETSC_INTERN PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matrix, const SalvoOrder *given,
+                                              const SalvoScalar *values, SalvoSolver **solver);
+PETSC_INTERN PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver);
+PETSC_INTERN PetscErrorCode SalvoMatrixDestroy(SalvoMatrix *matrix);
+
+/* factor.c and solve.c. What goes wrong with the numbers or with memory ends up in solver->failure, not in the error code. */
+PETSC_INTERN PetscErrorCode SalvoSolverFactor(SalvoSolver *solver, const SalvoSingularPolicy *policy, SalvoOperand values);
+PETSC_INTERN PetscErrorCode SalvoSolverSolve(SalvoSolver *solver, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x);
+PETSC_INTERN PetscErrorCode SalvoSolverInertia(SalvoSolver *solver, PetscInt inertia[3]);
+PETSC_INTERN PetscErrorCode SalvoSolverCountSigns(SalvoSolver *solver, PetscInt signs[3]);
+PETSC_INTERN PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *solver, char *text, size_t size);

@@ -1,0 +1,149 @@
+/* The solver's life cycle, and the analysis, which a factorization may run again. */
+#include "numeric.h"
+#include "numeric/shared/entrywise.h"
+
+PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Factor, SALVO_Solve, SALVO_Check;
+
+PetscErrorCode SalvoSolverRegisterEvents(void)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("SalvoAnalyse", SALVO_CLASSID, &SALVO_Analyse));
+  PetscCall(PetscLogEventRegister("SalvoMatch", SALVO_CLASSID, &SALVO_Match));
+  PetscCall(PetscLogEventRegister("SalvoSearch", SALVO_CLASSID, &SALVO_Search));
+  PetscCall(PetscLogEventRegister("SalvoFactor", SALVO_CLASSID, &SALVO_Factor));
+  PetscCall(PetscLogEventRegister("SalvoSolve", SALVO_CLASSID, &SALVO_Solve));
+  PetscCall(PetscLogEventRegister("SalvoCheck", SALVO_CLASSID, &SALVO_Check));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Without an order, finds one that reduces fill. */
+PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
+{
+  const SalvoPattern *pattern = &solver->matrix.pattern;
+  SalvoOrder          found = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(SALVO_Analyse, 0, 0, 0, 0));
+  SalvoReleaseAll(&solver->engine, &solver->planned);
+  PetscCall(SalvoPlanDestroy(&solver->plan));
+  if (!order) PetscCall(SalvoOrderReduceFill(pattern, &solver->grouping, solver->options.ordering, solver->givenColumns, &found));
+  PetscCall(SalvoPlanCreate(pattern, order ? order : &found, solver->matrix.symmetric, &solver->plan));
+  PetscCall(SalvoOrderDestroy(&found));
+  solver->planResident = PETSC_FALSE;
+  if (!order) solver->delayed = 0;
+  solver->analyses++;
+  PetscCall(PetscLogEventEnd(SALVO_Analyse, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *values, SalvoMatching *matching, PetscBool *changed)
+{
+  const SalvoIndex n = matching->n;
+  SalvoOrder       grouping;
+  PetscBool        same = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (solver->matrix.symmetric) PetscCall(SalvoOrderFromSymmetricMatching(&solver->matrix.pattern, values, matching, &grouping));
+  else PetscCall(SalvoOrderFromMatching(matching, &grouping));
+  if (solver->base) PetscCall(PetscArraycmp(solver->base, matching->columnExponent, n, &same));
+  else PetscCall(PetscMalloc1(n, &solver->base));
+  PetscCall(PetscArraycpy(solver->base, matching->columnExponent, n));
+  solver->matrixResident = solver->matrixResident && same;
+  *changed = !same;
+  same = SalvoOrderEqual(&grouping, &solver->grouping);
+  PetscCall(SalvoOrderDestroy(&solver->grouping));
+  solver->grouping = grouping;
+  if (!same && solver->analyses) PetscCall(SalvoSolverReplan(solver, NULL));
+  *changed = *changed || !same;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Matches and scales for these values, and orders again if that regroups the pivots. An incomplete matching is taken up only if
+   null pivots are allowed. */
+PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed)
+{
+  SalvoMatching matching;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(SALVO_Match, 0, 0, 0, 0));
+  PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, &matching));
+  PetscCall(PetscLogEventEnd(SALVO_Match, 0, 0, 0, 0));
+  *unmatchedRow = matching.unmatchedRow;
+  *changed = PETSC_FALSE;
+  if (matching.unmatchedRow < 0 || solver->policy.nullPivots) PetscCall(AdoptMatching(solver, values, &matching, changed));
+  PetscCall(SalvoMatchingDestroy(&matching));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The values may be mere placeholders yet, so nothing fails here. Matching now saves ordering twice. */
+static PetscErrorCode MatchIfWeak(SalvoSolver *solver, const SalvoScalar *stored)
+{
+  const SalvoMatrix *A = &solver->matrix;
+  SalvoGather        gather = {.entries = A->pattern.start[A->pattern.n], .source = A->source, .from = stored};
+  SalvoIndex         unmatchedRow;
+  PetscBool          changed;
+
+  PetscFunctionBegin;
+  if (A->source) PetscCall(PetscMalloc1(gather.entries, &gather.to));
+  for (SalvoIndex e = 0; A->source && e < gather.entries; e++) SalvoGatherEntry(&gather, e);
+  if (SalvoDiagonalIsWeak(&A->pattern, A->source ? gather.to : stored, &solver->grouping)) {
+    PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, &unmatchedRow, &changed));
+  }
+  PetscCall(PetscFree(gather.to));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matrix, const SalvoOrder *given, const SalvoScalar *values,
+                                 SalvoSolver **solver)
+{
+  const SalvoIndex n = matrix->pattern.n;
+  SalvoSolver     *s;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(solver));
+  s = *solver;
+  s->options = *options;
+  s->matrix = *matrix;
+  *matrix = (SalvoMatrix){0};
+  PetscCall(SalvoOrderCreate(n, &s->grouping));
+  if (given) {
+    s->options.ordering = SALVO_ORDERING_GIVEN;
+    PetscCall(PetscMalloc1(n, &s->givenColumns));
+    PetscCall(PetscArraycpy(s->givenColumns, given->column, n));
+    for (SalvoIndex k = 0; k < n; k++) s->grouping.row[given->column[k]] = given->row[k];
+  }
+  PetscCall(SalvoChooseOrdering(s));
+  if (values) PetscCall(MatchIfWeak(s, values));
+  PetscCall(SalvoSolverReplan(s, NULL));
+  PetscCall(SalvoChooseBackend(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoMatrixDestroy(SalvoMatrix *matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(SalvoPatternDestroy(&matrix->pattern));
+  PetscCall(PetscFree(matrix->source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
+{
+  SalvoSolver *s = *solver;
+
+  PetscFunctionBegin;
+  if (!s) PetscFunctionReturn(PETSC_SUCCESS);
+  SalvoReleaseAll(&s->engine, &s->planned);
+  SalvoReleaseAll(&s->engine, &s->held);
+  for (int side = 0; side < 2; side++) {
+    SalvoReleaseAll(&s->engine, &s->product[side].held);
+    for (int k = 0; k < 2; k++) SalvoReleaseAll(&s->engine, &s->projector[side][k].held);
+  }
+  PetscCall(SalvoPlanDestroy(&s->plan));
+  PetscCall(SalvoOrderDestroy(&s->grouping));
+  PetscCall(SalvoMatrixDestroy(&s->matrix));
+  PetscCall(PetscFree(s->givenColumns));
+  PetscCall(PetscFree(s->base));
+  PetscCall(PetscFree(*solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

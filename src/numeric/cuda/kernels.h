@@ -1,0 +1,18 @@
+/* The launchers behind the cuda back end. */
+#pragma once
+
+#include <salvo/private/backend.h>
+
+SALVO_EXTERN_C_BEGIN
+
+int         SalvoCudaGather(const SalvoGather *gather, SalvoStream stream);
+int         SalvoCudaScale(const SalvoValues *values, SalvoStream stream);
+int         SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream);
+int         SalvoCudaFactor(const SalvoFactorStage *stage, SalvoStream stream);
+SalvoOffset SalvoCudaSolveWorkspace(const SalvoSweeps *sweeps);
+int         SalvoCudaSolve(const SalvoSweeps *sweeps, SalvoStream stream);
+int         SalvoCudaSearchAssemble(const SalvoSearchLevel *level, SalvoStream stream);
+int         SalvoCudaSearchPanel(const SalvoSearchLevel *level, SalvoStream stream);
+int         SalvoCudaSearchUpdate(const SalvoSearchLevel *level, SalvoStream stream);
+
+SALVO_EXTERN_C_END

@@ -1,0 +1,96 @@
+/* Memory in a back end, and copies to and from it. Running out of it is recorded, not raised, so that the program can go on. */
+#include "numeric.h"
+
+/* Each call on the solver starts here. */
+PetscErrorCode SalvoEngineBegin(SalvoEngine *engine)
+{
+  PetscFunctionBegin;
+  engine->wanted = 0;
+  if (!engine->backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SalvoDeviceGetStream(&engine->stream));
+  PetscCall(PetscLogGpuTimeBegin());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoEngineEnd(SalvoEngine *engine)
+{
+  PetscFunctionBegin;
+  if (engine->backend->onDevice) PetscCall(PetscLogGpuTimeEnd());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flops)
+{
+  PetscFunctionBegin;
+  if (PetscDefined(HAVE_DEVICE) && engine->backend->onDevice) PetscCall(PetscLogGpuFlops(flops));
+  else PetscCall(PetscLogFlops(flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count)
+{
+  for (SalvoBuffer *buffer = buffers; buffer < buffers + count; buffer++) {
+    if (buffer->bytes) engine->backend->release(buffer->data);
+    engine->bytes -= buffer->bytes;
+    *buffer = (SalvoBuffer){0};
+  }
+}
+
+/* A buffer that has to grow loses its contents. */
+void SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes)
+{
+  if (bytes <= buffer->bytes) return;
+  SalvoRelease(engine, buffer, 1);
+  if (!engine->wanted && (!engine->limit || engine->bytes + bytes <= engine->limit)) buffer->data = engine->backend->allocate(bytes);
+  if (!buffer->data) {
+    engine->wanted += bytes;
+    return;
+  }
+  buffer->bytes = bytes;
+  engine->bytes += bytes;
+  engine->peak = PetscMax(engine->peak, engine->bytes);
+}
+
+static PetscErrorCode Copy(SalvoEngine *engine, SalvoCopy copy)
+{
+  PetscFunctionBegin;
+  if (!copy.bytes || engine->wanted) PetscFunctionReturn(PETSC_SUCCESS);
+  SalvoCallBackend(engine, copy, &copy);
+  if (engine->backend->onDevice && copy.kind == SALVO_COPY_IN) PetscCall(PetscLogCpuToGpu((double)(copy.bytes * copy.count)));
+  if (engine->backend->onDevice && copy.kind == SALVO_COPY_OUT) PetscCall(PetscLogGpuToCpu((double)(copy.bytes * copy.count)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoUpload(SalvoEngine *engine, SalvoBuffer *buffer, const void *from, size_t bytes)
+{
+  PetscFunctionBegin;
+  SalvoReserve(engine, buffer, bytes);
+  PetscCall(Copy(engine, (SalvoCopy){.to = buffer->data, .from = from, .bytes = bytes, .count = 1, .kind = SALVO_COPY_IN}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For an array that outlives the buffer: the host back end uses it in place. */
+PetscErrorCode SalvoMirror(SalvoEngine *engine, SalvoBuffer *buffer, void *from, size_t bytes)
+{
+  PetscFunctionBegin;
+  if (engine->backend->onDevice) PetscCall(SalvoUpload(engine, buffer, from, bytes));
+  else buffer->data = from;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoDownload(SalvoEngine *engine, void *to, const void *from, size_t bytes)
+{
+  PetscFunctionBegin;
+  PetscCall(Copy(engine, (SalvoCopy){.to = to, .from = from, .bytes = bytes, .count = 1, .kind = SALVO_COPY_OUT}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoTransfer(SalvoEngine *engine, SalvoOperand to, SalvoOperand from, SalvoOffset rows, PetscInt columns)
+{
+  const SalvoCopyKind kind = to.onDevice == from.onDevice ? SALVO_COPY_WITHIN : to.onDevice ? SALVO_COPY_IN : SALVO_COPY_OUT;
+  const size_t        size = sizeof(SalvoScalar);
+
+  PetscFunctionBegin;
+  PetscCall(Copy(engine, (SalvoCopy){to.data, from.data, rows * size, columns, to.ld * size, from.ld * size, kind}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

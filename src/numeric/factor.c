@@ -1,0 +1,295 @@
+/* The pivoting policy: factor by the plan, judge the factors, and escalate until they are good or there is nothing left to try. */
+#include <math.h>
+#include "numeric.h"
+
+/* Bounds on the largest magnitude in the scaled factors; the growth of the matrix's entries is its square. */
+#define STABLE    1e2 /* the factors serve without refinement, for an inertia or one half of a solve */
+#define REFINABLE 3e2 /* refinement is sure enough to converge that the factorization need not try it out */
+#define HOPELESS  1e7
+
+/* A pivot is accepted if it is this fraction of the largest entry in its row and column. */
+#define THRESHOLD        0.1
+#define STRICT_THRESHOLD 0.45
+
+#define SLOW_REFINEMENT 3 /* steps; a better plan is cheaper than more of them in every solve */
+
+/* The search and the factorization round differently, so they take null pivots with a margin between them. */
+#define SEARCH_NULL 0.25
+#define NULL_COLUMN 16.0
+
+#define FIRST_SHIFT 1e-3 /* of the largest entry; doubled until the matrix is definite */
+
+static void Fail(SalvoSolver *s, SalvoFailure failure, SalvoIndex row)
+{
+  s->failure = failure;
+  s->failedRow = row;
+}
+
+static SalvoReal NullPivot(const SalvoSolver *s)
+{
+  return s->keepTiny ? DBL_MIN : SalvoNoise(s);
+}
+
+static PetscErrorCode RunPlan(SalvoSolver *s)
+{
+  PetscFunctionBegin;
+  PetscCall(SalvoSolverRunStages(s, NullPivot(s), NULL_COLUMN * SalvoNoise(s)));
+  if (!SalvoFailed(s) && s->status.notFinite) Fail(s, SALVO_NOT_FINITE, s->status.notFinite - 1);
+  s->checked = s->base || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetHostValues(SalvoSolver *s, SalvoScalar **values)
+{
+  const size_t entries = s->matrix.pattern.start[s->matrix.pattern.n];
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(entries, values));
+  PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, entries * sizeof(**values)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matching sees only nonzeros. If the user stores zeros, other values in the same pattern may do. */
+static SalvoFailure KindOfSingularity(const SalvoMatrix *A, const SalvoScalar *values)
+{
+  for (SalvoIndex e = 0; e < A->pattern.start[A->pattern.n]; e++) {
+    if (values[e] == 0 && (!A->source || A->source[e] >= 0)) return SALVO_SINGULAR;
+  }
+  return SALVO_STRUCTURALLY_SINGULAR;
+}
+
+static PetscErrorCode Rematch(SalvoSolver *s, PetscBool *changed)
+{
+  SalvoScalar *values;
+  SalvoIndex   unmatchedRow;
+
+  PetscFunctionBegin;
+  PetscCall(GetHostValues(s, &values));
+  PetscCall(SalvoSolverMatch(s, values, &unmatchedRow, changed));
+  if (unmatchedRow >= 0 && !s->policy.nullPivots) Fail(s, KindOfSingularity(&s->matrix, values), unmatchedRow);
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Search(SalvoSolver *s)
+{
+  SalvoOrder order;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoSearchPivots(s, s->effort == SALVO_EFFORT_SEARCH ? THRESHOLD : STRICT_THRESHOLD, SEARCH_NULL * NullPivot(s), &order));
+  if (!SalvoFailed(s)) PetscCall(SalvoSolverReplan(s, &order));
+  PetscCall(SalvoOrderDestroy(&order));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes the next measure that changes anything, and factors again. */
+static PetscErrorCode TryHarder(SalvoSolver *s)
+{
+  PetscBool changed = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(NULL, "Salvo escalates from effort %d: magnitude %g, reciprocal pivot %g, %d null pivots\n", (int)s->effort,
+                      s->status.magnitude, s->status.smallness, (int)s->status.nulls));
+  s->keepTiny = PETSC_FALSE;
+  if (++s->effort == SALVO_EFFORT_MATCH) PetscCall(Rematch(s, &changed));
+  if (!changed && !s->failure) {
+    s->effort = PetscMax(s->effort, SALVO_EFFORT_SEARCH);
+    PetscCall(Search(s));
+  }
+  if (!s->failure) PetscCall(RunPlan(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Null pivots that nobody allowed: a matrix that is provably singular fails. One that may be singular only to rounding goes on,
+   and the solves' check decides. */
+static PetscErrorCode FailIfSingular(SalvoSolver *s)
+{
+  SalvoMatching matching = {.unmatchedRow = -1};
+  SalvoScalar  *values;
+  SalvoIndex    row;
+
+  PetscFunctionBegin;
+  PetscCall(GetHostValues(s, &values));
+  if (!s->base) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, &matching));
+  if (matching.unmatchedRow >= 0) Fail(s, KindOfSingularity(&s->matrix, values), matching.unmatchedRow);
+  else {
+    PetscCall(SalvoSolverProveSingular(s, values, &row));
+    if (!SalvoFailed(s) && row >= 0) Fail(s, SALVO_SINGULAR, row);
+  }
+  PetscCall(SalvoMatchingDestroy(&matching));
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
+{
+  SalvoQuality quality;
+
+  PetscFunctionBegin;
+  *verdict = s->status.magnitude > HOPELESS ? SALVO_VERDICT_BAD : SALVO_VERDICT_GOOD;
+  /* A tiny pivot that is real causes no growth. Otherwise it may hide a singularity, which the search will bring out. */
+  if (s->keepTiny && s->effort < SALVO_EFFORT_SEARCH && (s->status.magnitude > REFINABLE || s->status.nulls)) *verdict = SALVO_VERDICT_BAD;
+  if (*verdict == SALVO_VERDICT_BAD || !s->checked) PetscFunctionReturn(PETSC_SUCCESS);
+  if (s->status.magnitude <= REFINABLE && !s->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);
+  if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(FailIfSingular(s));
+  if (!s->failure) PetscCall(SalvoSolverProbe(s, &quality));
+  if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);
+  *verdict = SalvoJudge(s, &quality);
+  if (quality.steps > SLOW_REFINEMENT) *verdict = PetscMin(*verdict, SALVO_VERDICT_PASSABLE);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverKeepTiny(SalvoSolver *s, PetscBool keep)
+{
+  PetscFunctionBegin;
+  s->keepTiny = keep;
+  PetscCall(RunPlan(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Settle(SalvoSolver *s)
+{
+  SalvoVerdict verdict;
+
+  PetscFunctionBegin;
+  while (!s->failure) {
+    PetscCall(Assess(s, &verdict));
+    if (s->failure || verdict == SALVO_VERDICT_GOOD) break;
+
+    /* Pivots that spoil the factors when taken as null may be real ones. Where null pivots are expected, the search goes first. */
+    const PetscBool mayBeReal = s->status.nulls && (!s->policy.nullPivots || s->effort >= SALVO_EFFORT_SEARCH);
+
+    if (verdict == SALVO_VERDICT_BAD && mayBeReal && !s->keepTiny) PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));
+    else if (s->effort < SALVO_EFFORT_STRICT_SEARCH) PetscCall(TryHarder(s));
+    else if (verdict == SALVO_VERDICT_BAD) Fail(s, SALVO_UNSTABLE, -1);
+    else break;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a caller that finds the factors wanting, while s->effort has a step left. */
+PetscErrorCode SalvoSolverEscalate(SalvoSolver *s)
+{
+  PetscFunctionBegin;
+  PetscCall(TryHarder(s));
+  PetscCall(Settle(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverRequireStable(SalvoSolver *s)
+{
+  PetscFunctionBegin;
+  while (!s->failure && s->status.magnitude > STABLE && s->effort < SALVO_EFFORT_STRICT_SEARCH) PetscCall(SalvoSolverEscalate(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Negative, null and positive pivots. */
+PetscErrorCode SalvoSolverCountSigns(SalvoSolver *s, PetscInt signs[3])
+{
+  const SalvoIndex n = s->matrix.pattern.n;
+  SalvoReal       *pivots;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n, &pivots));
+  PetscCall(SalvoDownload(&s->engine, pivots, s->held.pivots.data, n * sizeof(*pivots)));
+  signs[0] = signs[1] = signs[2] = 0;
+  for (SalvoIndex k = 0; k < n; k++) signs[1 + (pivots[k] > 0) - (pivots[k] < 0)]++;
+  PetscCall(PetscFree(pivots));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Positive pivots prove definiteness in any order, so this needs no escalation. It ends by diagonal dominance at the latest. */
+static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
+{
+  SalvoReal shift = 0;
+  PetscInt  signs[3];
+
+  PetscFunctionBegin;
+  while (!s->failure) {
+    PetscCall(SalvoSolverCountSigns(s, signs));
+    if (!signs[0] && isfinite(s->status.magnitude)) break;
+    if (shift == 0) {
+      SalvoScalar *values;
+
+      PetscCall(GetHostValues(s, &values));
+      for (SalvoIndex e = 0; e < s->matrix.pattern.start[s->matrix.pattern.n]; e++) shift = PetscMax(shift, FIRST_SHIFT * fabs(values[e]));
+      PetscCall(PetscFree(values));
+    } else shift *= 2;
+    PetscCall(SalvoSolverShift(s, shift));
+    PetscCall(RunPlan(s));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Factors the private copy, starting from whatever plan the last factorization left. */
+static PetscErrorCode Refactor(SalvoSolver *s)
+{
+  PetscFunctionBegin;
+  Fail(s, SALVO_OK, -1);
+  s->effort = SALVO_EFFORT_PLAN;
+  s->keepTiny = PETSC_FALSE;
+  if (!SalvoFailed(s)) PetscCall(RunPlan(s));
+  if (s->policy.definite && s->matrix.symmetric) PetscCall(ShiftUntilDefinite(s));
+  PetscCall(Settle(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverFactor(SalvoSolver *s, const SalvoSingularPolicy *policy, SalvoOperand values)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(SALVO_Factor, 0, 0, 0, 0));
+  PetscCall(SalvoEngineBegin(&s->engine));
+  s->policy = *policy;
+  PetscCall(SalvoSolverLoad(s, values));
+  PetscCall(Refactor(s));
+  PetscCall(SalvoEngineEnd(&s->engine));
+  PetscCall(PetscLogEventEnd(SALVO_Factor, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A singular matrix has an inertia too: it is factored once more, with null pivots allowed, and remains failed.
+   inertia[0] is -1 if there is no inertia to be had; s->failure then says why. */
+PetscErrorCode SalvoSolverInertia(SalvoSolver *s, PetscInt inertia[3])
+{
+  const SalvoFailure failure = s->failure;
+  const SalvoIndex   failedRow = s->failedRow;
+  const PetscBool    singular = failure == SALVO_SINGULAR || failure == SALVO_STRUCTURALLY_SINGULAR, allowed = s->policy.nullPivots;
+
+  PetscFunctionBegin;
+  inertia[0] = -1;
+  if (failure && !singular && failure != SALVO_UNSOLVED) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SalvoEngineBegin(&s->engine));
+  s->failure = SALVO_OK;
+  s->policy.nullPivots = PETSC_TRUE;
+  if (singular) PetscCall(Refactor(s));
+  PetscCall(SalvoSolverRequireStable(s));
+  s->policy.nullPivots = allowed;
+  if (!s->failure) {
+    PetscCall(SalvoSolverCountSigns(s, inertia));
+    Fail(s, failure, failedRow);
+  }
+  PetscCall(SalvoEngineEnd(&s->engine));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *s, char *text, size_t size)
+{
+  const char *const  causes[] = {"none",
+                                 "the matrix is structurally singular",
+                                 "the matrix is singular",
+                                 "the matrix has NaN or Inf",
+                                 "no pivot order gave stable factors",
+                                 "out of memory",
+                                 "a solve failed its residual check; the system is singular or nearly so, and inconsistent"};
+  const SalvoEngine *e = &s->engine;
+
+  PetscFunctionBegin;
+  if (s->failure == SALVO_OUT_OF_MEMORY) {
+    const size_t available = PetscMin(e->bytes + e->backend->available(), e->limit ? e->limit : SIZE_MAX);
+
+    PetscCall(PetscSNPrintf(text, size, "%s on the %s back end: %zu bytes needed, %zu available", causes[s->failure], e->backend->name,
+                            e->bytes + e->wanted, available));
+  } else if (s->failedRow >= 0) PetscCall(PetscSNPrintf(text, size, "%s, at row %d", causes[s->failure], (int)s->failedRow));
+  else PetscCall(PetscSNPrintf(text, size, "%s", causes[s->failure]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,138 @@
+/* The host back end: memory, and loops over the routines that it shares with the GPU. */
+#include <sys/sysinfo.h>
+#include "host.h"
+#include "numeric/shared/entrywise.h"
+#include "numeric/shared/search_front.h"
+
+static const char *Describe(int error)
+{
+  return strerror(error);
+}
+
+/* Linux grants more than it has and kills the process later, so the machine's size is the limit. */
+static size_t Available(void)
+{
+  struct sysinfo machine;
+
+  return sysinfo(&machine) ? SIZE_MAX : (machine.totalram + machine.freeswap) * machine.mem_unit;
+}
+
+static void *Allocate(size_t bytes)
+{
+  return bytes > (1 << 26) && bytes > Available() ? NULL : malloc(bytes);
+}
+
+static int Copy(const SalvoCopy *c, SalvoStream stream)
+{
+  for (size_t k = 0; k < c->count; k++) memcpy((char *)c->to + k * c->toPitch, (const char *)c->from + k * c->fromPitch, c->bytes);
+  return 0;
+}
+
+static int Zero(void *memory, size_t bytes, SalvoStream stream)
+{
+  memset(memory, 0, bytes);
+  return 0;
+}
+
+static int Gather(const SalvoGather *gather, SalvoStream stream)
+{
+  for (SalvoIndex e = 0; e < gather->entries; e++) SalvoGatherEntry(gather, e);
+  return 0;
+}
+
+static int Scale(const SalvoValues *values, SalvoStream stream)
+{
+  const SalvoValues v = *values;
+
+  for (SalvoIndex e = 0; e < v.entries; e++) SalvoMeasureEntry(&v, e);
+  for (SalvoIndex k = 0; k < PetscMax(v.n, v.entries); k++) SalvoScaleEntry(&v, k);
+  return 0;
+}
+
+static size_t ProductWorkspace(const SalvoCsr *A, SalvoIndex maxCount)
+{
+  return 0;
+}
+
+static int Partition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, SalvoStream stream)
+{
+  return 0;
+}
+
+static int Multiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *p, SalvoStream stream)
+{
+  for (SalvoOffset c = 0; c < p->count; c++) {
+    for (SalvoIndex i = 0; i < A->rows; i++) {
+      SalvoScalar sum = 0, lost = 0;
+      SalvoReal   magnitude = 0;
+
+      /* Compensated, or rounding in a long row would pass for a residual. */
+      for (SalvoIndex e = A->offsets[i]; e < A->offsets[i + 1]; e++) {
+        const SalvoScalar term = A->values[e] * p->x[A->columns[e] + c * p->ldx];
+
+        lost += SalvoAddExactly(&sum, term);
+        magnitude += fabs(term);
+      }
+      p->y[i + c * p->ldy] = sum + lost + (p->addend ? p->addend[i + c * p->ldy] : 0);
+      if (p->magnitude) p->magnitude[i + c * p->ldy] = magnitude;
+    }
+  }
+  return 0;
+}
+
+static int Residual(const SalvoResidual *p, SalvoStream stream)
+{
+  for (SalvoIndex c = 0; c < p->columns; c++) {
+    SalvoReal norms[SALVO_NORMS] = {0};
+
+    for (SalvoIndex i = 0; i < p->n; i++) SalvoResidualRow(p, i, c, norms);
+    memcpy(p->norms + c * SALVO_NORMS, norms, sizeof(norms));
+  }
+  return 0;
+}
+
+static int SearchAssemble(const SalvoSearchLevel *level, SalvoStream stream)
+{
+  for (SalvoIndex k = 0; k < level->sliceCount; k++) SalvoSearchAssemble(level, level->slices[k]);
+  return 0;
+}
+
+static int SearchPanel(const SalvoSearchLevel *level, SalvoStream stream)
+{
+  for (SalvoIndex k = 0; k < level->frontCount; k++) SalvoSearchPanel(level, k);
+  return 0;
+}
+
+static int SearchUpdate(const SalvoSearchLevel *level, SalvoStream stream)
+{
+  for (SalvoIndex k = 0; k < level->frontCount; k++) {
+    const SalvoSearchView v = SalvoSearchViewOf(level, k);
+    const SalvoIndex      m = v.f.rows;
+
+    if (v.f.panel) SalvoGemm("N", "T", m, m, v.f.panel, -1, v.panel[0], m, v.panel[1], m, 1, v.a, m);
+  }
+  return 0;
+}
+
+const SalvoBackend SalvoHostBackend = {
+    .name = "host",
+    .onDevice = false,
+    .describe = Describe,
+    .allocate = Allocate,
+    .release = free,
+    .available = Available,
+    .copy = Copy,
+    .zero = Zero,
+    .gather = Gather,
+    .scale = Scale,
+    .factor = SalvoHostFactor,
+    .solveWorkspace = SalvoHostSolveWorkspace,
+    .solve = SalvoHostSolve,
+    .productWorkspace = ProductWorkspace,
+    .partition = Partition,
+    .multiply = Multiply,
+    .residual = Residual,
+    .searchAssemble = SearchAssemble,
+    .searchPanel = SearchPanel,
+    .searchUpdate = SearchUpdate,
+};

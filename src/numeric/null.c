@@ -1,0 +1,190 @@
+/* The null vectors behind null pivots. They prove a matrix singular, and let refinement converge on one. */
+#include <math.h>
+#include "numeric.h"
+#include "numeric/shared/entrywise.h"
+
+#define MAX_VECTOR_ENTRIES (1 << 27) /* of all the null vectors held at once */
+
+/* The null vectors of matrices that are singular by design are small whole numbers times a constant. */
+#define WHOLE_BITS     16
+#define MAX_MULTIPLIER 15
+#define NEGLIGIBLE     1e-9
+
+typedef struct {
+  SalvoIndex   n, count;
+  SalvoScalar *z; /* [n x count] on the host */
+} NullVectors;
+
+/* Those of A, or if transposed of A^T, for the first null pivots: the backward sweep of each one's unit vector. */
+static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullVectors *v)
+{
+  const SalvoIndex  n = s->matrix.pattern.n, *index = transposed ? s->plan.order.column : s->plan.order.row;
+  const SalvoIndex  count = PetscMin(PetscMin(s->status.nulls, SALVO_SOLVE_COLUMNS), PetscMax(MAX_VECTOR_ENTRIES / n, 1));
+  const SalvoOffset size = (SalvoOffset)n * count;
+  SalvoBuffer       buffers[2] = {0};
+  SalvoReal        *pivots;
+
+  PetscFunctionBegin;
+  *v = (NullVectors){n, count, NULL};
+  PetscCall(PetscCalloc1(size, &v->z));
+  PetscCall(PetscCalloc1(n, &pivots));
+  PetscCall(SalvoDownload(&s->engine, pivots, s->held.pivots.data, n * sizeof(*pivots)));
+  for (SalvoIndex k = 0, found = 0; k < n && found < count; k++) {
+    if (pivots[k] == 0) v->z[index[k] + (SalvoOffset)n * found++] = 1;
+  }
+  PetscCall(PetscFree(pivots));
+  PetscCall(SalvoUpload(&s->engine, &buffers[0], v->z, size * sizeof(*v->z)));
+  SalvoReserve(&s->engine, &buffers[1], size * sizeof(*v->z));
+  PetscCall(SalvoSolverSweep(s, SALVO_BACKWARD | (transposed ? SALVO_TRANSPOSED : 0), PETSC_FALSE, count, SalvoResident(&s->engine, buffers[0].data, n),
+                             SalvoResident(&s->engine, buffers[1].data, n)));
+  PetscCall(SalvoDownload(&s->engine, v->z, buffers[1].data, size * sizeof(*v->z)));
+  SalvoRelease(&s->engine, buffers, 2);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static SalvoIndex LargestAt(const SalvoScalar *z, SalvoIndex n)
+{
+  SalvoIndex at = 0;
+
+  for (SalvoIndex i = 1; i < n; i++) at = fabs(z[i]) > fabs(z[at]) ? i : at;
+  return at;
+}
+
+static SalvoScalar Snap(SalvoScalar z)
+{
+  int               exponent;
+  const SalvoScalar fraction = frexp(z, &exponent);
+
+  return fabs(z) < NEGLIGIBLE ? 0 : ldexp(round(ldexp(fraction, WHOLE_BITS)), exponent - WHOLE_BITS);
+}
+
+/* Whether the snapped factor z is annihilated, in twice the working precision. source is that of a transposed pattern, or NULL. */
+static PetscBool Annihilates(const SalvoPattern *A, const SalvoScalar *values, const SalvoIndex *source, const SalvoScalar *z, SalvoScalar factor)
+{
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    SalvoScalar sum = 0, lost = 0, magnitude = 0;
+
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
+      const SalvoScalar a = values[source ? source[e] : e], x = Snap(factor * z[A->column[e]]), term = a * x;
+
+      lost += SalvoAddExactly(&sum, term) + fma(a, x, -term);
+      magnitude += fabs(term);
+    }
+    if (!(fabs(sum + lost) <= (A->start[i + 1] - A->start[i]) * SALVO_EPSILON * SALVO_EPSILON * magnitude)) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
+static PetscBool AnyIsExact(const SalvoPattern *A, const SalvoScalar *values, const SalvoIndex *source, const NullVectors *v)
+{
+  for (const SalvoScalar *z = v->z; z < v->z + (SalvoOffset)v->n * v->count; z += v->n) {
+    const SalvoScalar largest = z[LargestAt(z, v->n)];
+
+    for (int multiplier = 1; multiplier <= MAX_MULTIPLIER; multiplier += 2) {
+      if (Annihilates(A, values, source, z, multiplier / largest)) return PETSC_TRUE;
+    }
+  }
+  return PETSC_FALSE;
+}
+
+/* Looks for an exact null vector of A or its transpose near the computed ones. *row is then a row that depends on the others,
+   and otherwise -1. */
+PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *values, SalvoIndex *row)
+{
+  const SalvoPattern *A = &s->matrix.pattern;
+  NullVectors         right, left = {0};
+  SalvoPattern        transpose;
+  SalvoIndex         *source;
+  PetscBool           singular;
+
+  PetscFunctionBegin;
+  PetscCall(GetNullVectors(s, PETSC_FALSE, &right));
+  singular = AnyIsExact(A, values, NULL, &right);
+  if (!s->matrix.symmetric) {
+    PetscCall(GetNullVectors(s, PETSC_TRUE, &left));
+    PetscCall(SalvoPatternTranspose(A, &transpose, &source));
+    singular = singular || AnyIsExact(&transpose, values, source, &left);
+    PetscCall(SalvoPatternDestroy(&transpose));
+    PetscCall(PetscFree(source));
+  }
+  *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
+  PetscCall(PetscFree(right.z));
+  PetscCall(PetscFree(left.z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static SalvoScalar Dot(const SalvoScalar *x, const SalvoScalar *y, SalvoIndex n)
+{
+  SalvoScalar sum = 0;
+
+  for (SalvoIndex i = 0; i < n; i++) sum += x[i] * y[i];
+  return sum;
+}
+
+static void Orthonormalize(NullVectors *v)
+{
+  for (SalvoScalar *z = v->z; z < v->z + (SalvoOffset)v->n * v->count; z += v->n) {
+    for (int pass = 0; pass < 2; pass++) {
+      for (const SalvoScalar *q = v->z; q < z; q += v->n) {
+        const SalvoScalar overlap = Dot(q, z, v->n);
+
+        for (SalvoIndex i = 0; i < v->n; i++) z[i] -= overlap * q[i];
+      }
+
+      const SalvoScalar size = pass ? sqrt(Dot(z, z, v->n)) : fabs(z[LargestAt(z, v->n)]);
+
+      for (SalvoIndex i = 0; size > 0 && i < v->n; i++) z[i] /= size;
+    }
+  }
+}
+
+/* Uploads factor times the rows x columns matrix whose entry (i, j) is z[i * down + j * across]. */
+static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoIndex columns, const SalvoScalar *z, SalvoOffset down, SalvoOffset across,
+                                  SalvoScalar factor, SalvoProduct *product)
+{
+  const size_t size = (size_t)rows * columns;
+  SalvoIndex  *start, *column, count = 0;
+  SalvoScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc3(rows + 1, &start, size, &column, size, &values));
+  for (SalvoIndex i = 0; i < rows; start[++i] = count) {
+    for (SalvoIndex j = 0; j < columns; j++) {
+      if (z[i * down + j * across] == 0) continue;
+      column[count] = j;
+      values[count++] = factor * z[i * down + j * across];
+    }
+  }
+
+  const SalvoCsr csr = {.rows = rows, .cols = columns, .entries = count, .offsets = start, .columns = column, .values = values};
+
+  PetscCall(SalvoProductUpload(engine, &csr, product));
+  PetscCall(PetscFree3(start, column, values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Removes from the residuals r what lies outside the range of A, or of A^T. No b is consistent to the last bit, and a solve piles that
+   remainder onto the rows of the null pivots; refining with the rest leaves it spread over all rows, as a least-squares solution does.
+   r and work are n x columns, and resident. */
+PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoScalar *r, SalvoScalar *work)
+{
+  const SalvoIndex        n = s->matrix.pattern.n;
+  SalvoProduct           *projector = s->projector[transpose];
+  const SalvoSpmvOperands overlaps = {.x = r, .y = work, .count = (SalvoIndex)columns, .ldx = n, .ldy = n};
+  const SalvoSpmvOperands remainder = {.x = work, .addend = r, .y = r, .count = (SalvoIndex)columns, .ldx = n, .ldy = n};
+
+  PetscFunctionBegin;
+  if (!s->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!projector[0].ready) {
+    NullVectors v;
+
+    PetscCall(GetNullVectors(s, !transpose, &v));
+    Orthonormalize(&v);
+    PetscCall(UploadDense(&s->engine, n, v.count, v.z, 1, n, -1, &projector[1]));
+    PetscCall(UploadDense(&s->engine, v.count, n, v.z, n, 1, 1, &projector[0]));
+    PetscCall(PetscFree(v.z));
+  }
+  PetscCall(SalvoProductApply(&s->engine, &projector[0], &overlaps));
+  PetscCall(SalvoProductApply(&s->engine, &projector[1], &remainder));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

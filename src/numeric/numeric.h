@@ -1,0 +1,113 @@
+/* What the solver's files share. */
+#pragma once
+
+#include <float.h>
+#include <salvo/private/solver.h>
+
+#define SALVO_EPSILON DBL_EPSILON
+
+/* Calls a back end's operation with the engine's stream as its last argument. */
+#define SalvoCallBackend(engine, operation, ...)                                                                                           \
+  do {                                                                                                                                     \
+    const int error_ = (engine)->backend->operation(__VA_ARGS__, (engine)->stream);                                                        \
+    PetscCheck(!error_, PETSC_COMM_SELF, PETSC_ERR_GPU, "%s back end, " #operation ": %s", (engine)->backend->name,                        \
+               (engine)->backend->describe(error_));                                                                                       \
+  } while (0)
+
+/* The same, for an operation that launches kernels on the GPU. */
+#define SalvoLaunch(engine, operation, ...)                                                                                                \
+  do {                                                                                                                                     \
+    SalvoCallBackend(engine, operation, __VA_ARGS__);                                                                                      \
+    (engine)->launches += (engine)->backend->onDevice;                                                                                     \
+  } while (0)
+
+/* How good a solution is, in the worst of its columns. */
+typedef struct {
+  SalvoReal backward;      /* |r| / ||A||x| + |b||, which bounds the normwise backward error */
+  SalvoReal scaled;        /* the same with the rows scaled */
+  SalvoReal componentwise; /* the largest such ratio in one row */
+  SalvoReal relative;      /* |r| / |b| */
+  SalvoReal drift;         /* how much the last step changed the size of x, where the relative residual is not small */
+  SalvoReal size[SALVO_SOLVE_COLUMNS]; /* ||A||x| + |b|| of each column */
+  PetscInt  steps;         /* of refinement */
+} SalvoQuality;
+
+typedef enum {
+  SALVO_VERDICT_BAD,
+  SALVO_VERDICT_PASSABLE, /* meets the guarantee, but stricter pivoting may do better */
+  SALVO_VERDICT_GOOD
+} SalvoVerdict;
+
+/* engine.c. After a failed allocation engine->wanted is set and the buffer is empty. */
+PETSC_INTERN PetscErrorCode SalvoEngineBegin(SalvoEngine *engine);
+PETSC_INTERN PetscErrorCode SalvoEngineEnd(SalvoEngine *engine);
+PETSC_INTERN PetscErrorCode SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flops);
+PETSC_INTERN void           SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes);
+PETSC_INTERN void           SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count);
+PETSC_INTERN PetscErrorCode SalvoUpload(SalvoEngine *engine, SalvoBuffer *buffer, const void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode SalvoMirror(SalvoEngine *engine, SalvoBuffer *buffer, void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode SalvoDownload(SalvoEngine *engine, void *to, const void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode SalvoTransfer(SalvoEngine *engine, SalvoOperand to, SalvoOperand from, SalvoOffset rows, PetscInt columns);
+
+/* For a struct that holds buffers and nothing else. */
+#define SalvoReleaseAll(engine, buffers) SalvoRelease(engine, (SalvoBuffer *)(buffers), sizeof(*(buffers)) / (sizeof(SalvoBuffer)))
+
+static inline SalvoOperand SalvoResident(const SalvoEngine *engine, void *data, SalvoOffset ld)
+{
+  return (SalvoOperand){data, ld, engine->backend->onDevice};
+}
+
+/* analyse.c */
+PETSC_INTERN PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed);
+PETSC_INTERN PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order);
+
+/* choose.c */
+PETSC_INTERN PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver);
+PETSC_INTERN PetscErrorCode SalvoChooseBackend(SalvoSolver *solver);
+
+/* resident.c */
+PETSC_INTERN PetscErrorCode SalvoSolverLoad(SalvoSolver *solver, SalvoOperand values);
+PETSC_INTERN PetscErrorCode SalvoSolverShift(SalvoSolver *solver, SalvoReal shift);
+PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver);
+PETSC_INTERN PetscErrorCode SalvoSolverRunStages(SalvoSolver *solver, SalvoReal nullPivot, SalvoReal nullColumn);
+PETSC_INTERN PetscErrorCode SalvoSolverSweep(SalvoSolver *solver, int kind, PetscBool accumulate, PetscInt columns, SalvoOperand b,
+                                             SalvoOperand x);
+
+/* search.c */
+PETSC_INTERN PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, SalvoReal nullPivot, SalvoOrder *order);
+
+/* product.c */
+PETSC_INTERN PetscErrorCode SalvoProductUpload(SalvoEngine *engine, const SalvoCsr *onHost, SalvoProduct *product);
+PETSC_INTERN PetscErrorCode SalvoProductApply(SalvoEngine *engine, const SalvoProduct *product, const SalvoSpmvOperands *operands);
+PETSC_INTERN PetscErrorCode SalvoSolverGetProduct(SalvoSolver *solver, PetscBool transpose, const SalvoProduct **product);
+
+/* null.c */
+PETSC_INTERN PetscErrorCode SalvoSolverProveSingular(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *row);
+PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoScalar *r, SalvoScalar *work);
+
+/* refine.c */
+PETSC_INTERN PetscErrorCode SalvoSolverRefine(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x,
+                                              SalvoQuality *quality);
+PETSC_INTERN PetscErrorCode SalvoSolverProbe(SalvoSolver *solver, SalvoQuality *quality);
+PETSC_INTERN SalvoVerdict   SalvoJudge(const SalvoSolver *solver, const SalvoQuality *quality);
+
+/* factor.c */
+PETSC_INTERN PetscErrorCode SalvoSolverEscalate(SalvoSolver *solver);
+PETSC_INTERN PetscErrorCode SalvoSolverKeepTiny(SalvoSolver *solver, PetscBool keep);
+PETSC_INTERN PetscErrorCode SalvoSolverRequireStable(SalvoSolver *solver);
+
+/* A system whose relative residual is this small counts as consistent. */
+#define SALVO_CONSISTENT 1e-6
+
+/* Pivots up to this size may be nothing but rounding. */
+static inline SalvoReal SalvoNoise(const SalvoSolver *solver)
+{
+  return PetscMax(solver->policy.zeroPivot, solver->matrix.pattern.n * SALVO_EPSILON);
+}
+
+/* Turns a failed allocation into the solver's failure, and tells whether it has one. */
+static inline PetscBool SalvoFailed(SalvoSolver *solver)
+{
+  if (solver->engine.wanted) solver->failure = SALVO_OUT_OF_MEMORY;
+  return solver->failure != SALVO_OK;
+}

@@ -1,0 +1,92 @@
+/* What happens to one entry of A, or one row of a residual. */
+#pragma once
+
+#include <string.h>
+#include "team.h"
+
+#define SALVO_EXPONENT_BIAS 16384 /* keeps recorded exponents positive, so that 0 means a row of zeros */
+#define SALVO_NO_EXPONENT   (-4096)
+
+SALVO_SHARED void SalvoGatherEntry(const SalvoGather *g, SalvoIndex e)
+{
+  const SalvoIndex source = g->source ? g->source[e] : e;
+
+  g->to[e] = (source < 0 ? 0 : g->from[source]) + (g->shift != 0 && g->row[e] == g->column[e] ? g->shift : 0);
+}
+
+/* Adds term to *sum, and returns what rounding took from the result. */
+SALVO_SHARED SalvoScalar SalvoAddExactly(SalvoScalar *sum, SalvoScalar term)
+{
+  const SalvoScalar before = *sum, after = before + term, added = after - before;
+
+  *sum = after;
+  return (before - (after - added)) + (term - added);
+}
+
+/* |value| is below 2 to this power. */
+SALVO_SHARED SalvoIndex SalvoExponent(SalvoScalar value)
+{
+  uint64_t bits;
+
+  memcpy(&bits, &value, sizeof(bits));
+  return value == 0 ? SALVO_NO_EXPONENT : (SalvoIndex)(bits >> 52 & 0x7ff) - 1022;
+}
+
+SALVO_SHARED SalvoReal SalvoPowerOfTwo(SalvoIndex exponent)
+{
+  const uint64_t bits = (uint64_t)(1023 + (exponent < -1022 ? -1022 : exponent > 1022 ? 1022 : exponent)) << 52;
+  SalvoReal      power;
+
+  memcpy(&power, &bits, sizeof(power));
+  return power;
+}
+
+SALVO_SHARED SalvoIndex SalvoBase(const SalvoValues *v, SalvoIndex i)
+{
+  return v->base ? v->base[i] : 0;
+}
+
+/* Scaling, first pass. A row of LU is scaled by its largest entry. Row i of a symmetric matrix is scaled by the root of the largest
+   a_ij^2 / max(|a_ij|, |a_jj|): that is the diagonal if the matrix is definite, and bounds the entries if it is not. */
+SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
+{
+  const SalvoIndex i = v->row[e], j = v->column[e];
+  SalvoIndex       exponent = SalvoExponent(v->values[e]) + SalvoBase(v, j);
+
+  if (!isfinite(v->values[e])) SalvoRaiseIndex(&v->status->notFinite, i + 1);
+  if (v->values[e] == 0) return;
+  if (v->symmetric) {
+    const SalvoIndex other = SalvoExponent(v->values[v->diagonal[j]]) + 2 * SalvoBase(v, j);
+
+    exponent += SalvoBase(v, i);
+    if (other > exponent) exponent -= other - exponent;
+  }
+  SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
+}
+
+SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
+{
+  if (!v->symmetric && side) return SalvoPowerOfTwo(SalvoBase(v, i));
+
+  const SalvoIndex biased = v->exponent[i] ? v->exponent[i] : SALVO_EXPONENT_BIAS;
+
+  return SalvoPowerOfTwo(v->symmetric ? SalvoBase(v, i) + SALVO_EXPONENT_BIAS / 2 - (biased + 1) / 2 : SALVO_EXPONENT_BIAS - biased);
+}
+
+/* Second pass, over k below the larger of n and the entries. */
+SALVO_SHARED void SalvoScaleEntry(const SalvoValues *v, SalvoIndex k)
+{
+  if (k < v->entries) v->scaled[k] = v->values[k] * SalvoScale(v, 1, v->column[k]) * SalvoScale(v, 0, v->row[k]);
+  for (int side = 0; side < 2 && k < v->n; side++) v->scale[side][k] = SalvoScale(v, side, k);
+}
+
+SALVO_SHARED void SalvoResidualRow(const SalvoResidual *p, SalvoIndex i, SalvoIndex column, SalvoReal norms[SALVO_NORMS])
+{
+  const SalvoOffset at = i + (SalvoOffset)column * p->n;
+  const SalvoScalar b = p->b[i + column * p->ldb], r = b - p->r[at];
+  const SalvoReal   d = p->magnitude[at] + fabs(b);
+  const SalvoScalar terms[SALVO_NORMS] = {r, d, b, r * p->scale[i], d * p->scale[i], r == 0 ? 0 : r / d};
+
+  p->r[at] = r;
+  for (int k = 0; k < SALVO_NORMS; k++) norms[k] = SalvoLarger(norms[k], isnan(terms[k]) ? INFINITY : terms[k]);
+}

@@ -1,0 +1,118 @@
+/* Lets a routine be written once for both back ends. Its team is a whole thread block on the GPU, and one thread on the host. */
+#pragma once
+
+#include <math.h>
+#include <salvo/private/backend.h>
+
+/* A magnitude and where it was found. */
+typedef struct {
+  SalvoReal  value;
+  SalvoIndex index;
+} SalvoPick;
+
+/* Ties go to the lower index, so the result does not depend on the size of the team. */
+SALVO_INLINE SalvoPick SalvoBetterPick(SalvoPick a, SalvoPick b)
+{
+  return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a;
+}
+
+#ifdef __CUDACC__
+
+#define SALVO_SHARED static __device__ inline
+
+#define SALVO_TEAM_FOR(i, n)             for (SalvoIndex i = threadIdx.x; i < (n); i += blockDim.x)
+#define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin) + threadIdx.x / 32; j < (end); j += blockDim.x / 32)
+#define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin) + threadIdx.x % 32; i < (end); i += 32)
+
+SALVO_SHARED bool SalvoTeamLeader(void)
+{
+  return threadIdx.x == 0;
+}
+
+SALVO_SHARED void SalvoTeamSync(void)
+{
+  __syncthreads();
+}
+
+/* Also synchronizes. */
+SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
+{
+  __shared__ SalvoPick byWarp[8];
+
+  for (int distance = 16; distance; distance /= 2) {
+    pick = SalvoBetterPick(pick, {__shfl_xor_sync(~0u, pick.value, distance), __shfl_xor_sync(~0u, pick.index, distance)});
+  }
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) byWarp[threadIdx.x / 32] = pick;
+  __syncthreads();
+  for (unsigned warp = 0; warp < blockDim.x / 32; warp++) pick = SalvoBetterPick(pick, byWarp[warp]);
+  return pick;
+}
+
+/* Magnitudes order as their bits do. */
+SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
+{
+  if (value > *(volatile SalvoReal *)largest) atomicMax((unsigned long long *)largest, (unsigned long long)__double_as_longlong(value));
+}
+
+SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
+{
+  atomicMax(largest, value);
+}
+
+SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
+{
+  atomicAdd(count, 1);
+}
+
+#else
+
+#define SALVO_SHARED static inline
+
+#define SALVO_TEAM_FOR(i, n)             for (SalvoIndex i = 0; i < (n); i++)
+#define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin); j < (end); j++)
+#define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin); i < (end); i++)
+
+SALVO_SHARED bool SalvoTeamLeader(void)
+{
+  return true;
+}
+
+SALVO_SHARED void SalvoTeamSync(void)
+{
+}
+
+SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
+{
+  return pick;
+}
+
+SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
+{
+  if (value > *largest) *largest = value;
+}
+
+SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
+{
+  if (value > *largest) *largest = value;
+}
+
+SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
+{
+  ++*count;
+}
+
+#endif
+
+SALVO_SHARED SalvoPick SalvoPickOf(SalvoScalar value, SalvoIndex index)
+{
+  const SalvoPick pick = {fabs(value), index};
+
+  return pick;
+}
+
+/* Unlike fmax(), one instruction on the host. */
+SALVO_SHARED SalvoReal SalvoLarger(SalvoReal largest, SalvoScalar value)
+{
+  return fabs(value) > largest ? fabs(value) : largest;
+}

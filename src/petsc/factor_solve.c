@@ -1,0 +1,138 @@
+/* The factor Mat's solves and inertia, for host and CUDA operands in any mix. */
+#include "factor.h"
+
+static PetscErrorCode GetSolver(Mat F, SalvoSolver **solver)
+{
+  const Mat_Salvo *salvo = F->data;
+
+  PetscFunctionBegin;
+  *solver = salvo->solver;
+  PetscCheck(salvo->factored, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The numeric factorization must come first");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The host back end has PETSc bring operands to the host. The GPU takes them where they are. */
+static PetscErrorCode SolveVec(Mat F, int kind, Vec b, Vec x)
+{
+  SalvoSolver       *solver;
+  const PetscScalar *in;
+  PetscScalar       *out;
+  PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
+
+  PetscFunctionBegin;
+  PetscCall(GetSolver(F, &solver));
+
+  const PetscBool anywhere = solver->engine.backend->onDevice;
+
+  PetscCall(anywhere ? VecGetArrayReadAndMemType(b, &in, &inType) : VecGetArrayRead(b, &in));
+  PetscCall(anywhere ? VecGetArrayWriteAndMemType(x, &out, &outType) : VecGetArrayWrite(x, &out));
+  PetscCall(SalvoSolverSolve(solver, kind, 1, (SalvoOperand){(PetscScalar *)in, F->rmap->n, PetscMemTypeDevice(inType)},
+                             (SalvoOperand){out, F->rmap->n, PetscMemTypeDevice(outType)}));
+  PetscCall(anywhere ? VecRestoreArrayReadAndMemType(b, &in) : VecRestoreArrayRead(b, &in));
+  PetscCall(anywhere ? VecRestoreArrayWriteAndMemType(x, &out) : VecRestoreArrayWrite(x, &out));
+  if (solver->failure) PetscCall(VecFlag(x, 1));
+  PetscCall(SalvoFactorReport(F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveDense(Mat F, int kind, Mat B, Mat X)
+{
+  SalvoSolver       *solver;
+  const PetscScalar *in;
+  PetscScalar       *out;
+  PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
+  PetscInt           ldb, ldx;
+
+  PetscFunctionBegin;
+  PetscCall(GetSolver(F, &solver));
+
+  const PetscBool anywhere = solver->engine.backend->onDevice;
+
+  PetscCall(MatDenseGetLDA(B, &ldb));
+  PetscCall(MatDenseGetLDA(X, &ldx));
+  PetscCall(anywhere ? MatDenseGetArrayReadAndMemType(B, &in, &inType) : MatDenseGetArrayRead(B, &in));
+  PetscCall(anywhere ? MatDenseGetArrayAndMemType(X, &out, &outType) : MatDenseGetArray(X, &out));
+  PetscCall(SalvoSolverSolve(solver, kind, B->cmap->N, (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
+                             (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)}));
+  PetscCall(anywhere ? MatDenseRestoreArrayReadAndMemType(B, &in) : MatDenseRestoreArrayRead(B, &in));
+  PetscCall(anywhere ? MatDenseRestoreArrayAndMemType(X, &out) : MatDenseRestoreArray(X, &out));
+  if (solver->failure) PetscCall(MatFlag(X, 1));
+  PetscCall(SalvoFactorReport(F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A sparse B, or one that is X itself, is solved from a dense copy. */
+static PetscErrorCode SolveMat(Mat F, int kind, Mat B, Mat X)
+{
+  PetscBool dense;
+  Mat       copy = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)X, &dense, MATSEQDENSE, MATMPIDENSE, ""));
+  PetscCheck(dense, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The solution matrix must be dense, not %s", ((PetscObject)X)->type_name);
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)B, &dense, MATSEQDENSE, MATMPIDENSE, ""));
+  if (B == X) PetscCall(MatDuplicate(B, MAT_COPY_VALUES, &copy));
+  else if (!dense) PetscCall(MatConvert(B, MATDENSE, MAT_INITIAL_MATRIX, &copy));
+  PetscCall(SolveDense(F, kind, copy ? copy : B, X));
+  PetscCall(MatDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatSolve_Salvo(Mat F, Vec b, Vec x)
+{
+  return SolveVec(F, SALVO_WHOLE, b, x);
+}
+
+static PetscErrorCode MatSolveTranspose_Salvo(Mat F, Vec b, Vec x)
+{
+  return SolveVec(F, SALVO_WHOLE | SALVO_TRANSPOSED, b, x);
+}
+
+static PetscErrorCode MatForwardSolve_Salvo(Mat F, Vec b, Vec x)
+{
+  return SolveVec(F, SALVO_FORWARD, b, x);
+}
+
+static PetscErrorCode MatBackwardSolve_Salvo(Mat F, Vec b, Vec x)
+{
+  return SolveVec(F, SALVO_BACKWARD, b, x);
+}
+
+static PetscErrorCode MatMatSolve_Salvo(Mat F, Mat B, Mat X)
+{
+  return SolveMat(F, SALVO_WHOLE, B, X);
+}
+
+static PetscErrorCode MatMatSolveTranspose_Salvo(Mat F, Mat B, Mat X)
+{
+  return SolveMat(F, SALVO_WHOLE | SALVO_TRANSPOSED, B, X);
+}
+
+static PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive)
+{
+  SalvoSolver *solver;
+  PetscInt     inertia[3];
+  char         cause[256];
+
+  PetscFunctionBegin;
+  PetscCall(GetSolver(F, &solver));
+  PetscCall(SalvoSolverInertia(solver, inertia));
+  PetscCall(SalvoSolverDescribeFailure(solver, cause, sizeof(cause)));
+  PetscCheck(inertia[0] >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "There is no inertia, since the factorization failed: %s", cause);
+  if (negative) *negative = inertia[0];
+  if (zero) *zero = inertia[1];
+  if (positive) *positive = inertia[2];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void SalvoFactorSetSolves(Mat F)
+{
+  F->ops->solve = MatSolve_Salvo;
+  F->ops->solvetranspose = MatSolveTranspose_Salvo;
+  F->ops->matsolve = MatMatSolve_Salvo;
+  F->ops->matsolvetranspose = MatMatSolveTranspose_Salvo;
+  if (F->factortype != MAT_FACTOR_CHOLESKY) return;
+  F->ops->forwardsolve = MatForwardSolve_Salvo;
+  F->ops->backwardsolve = MatBackwardSolve_Salvo;
+  F->ops->getinertia = MatGetInertia_Salvo;
+}

@@ -1,0 +1,114 @@
+/* What the factor Mat tells about itself. */
+#include "factor.h"
+
+/*@C
+  MatSalvoGetInfo - Reports what a Salvo factor holds and what it took to get it right
+
+  Not Collective
+
+  Input Parameter:
+. F - a factor from `MatGetFactor()` or `PCFactorGetMatrix()` with `MATSOLVERSALVO`, after its symbolic phase
+
+  Output Parameter:
+. info - the figures; its strings are constants
+
+.seealso: `MatSalvoInfo`, `MATSOLVERSALVO`
+@*/
+PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
+{
+  static const char *const orderings[] = {"auto", "metis", "amd", "given"};
+  const Mat_Salvo         *salvo;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(F, MAT_CLASSID, 1);
+  PetscAssertPointer(info, 2);
+  salvo = SalvoFactorOf(F);
+  PetscCheck(salvo, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not a Salvo factor");
+  PetscCheck(salvo->solver, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The symbolic factorization must come first");
+
+  const SalvoSolver *s = salvo->solver;
+
+  *info = (MatSalvoInfo){
+      .backend = s->engine.backend->name,
+      .backendReason = s->backendReason,
+      .ordering = orderings[s->options.ordering],
+      .entries = s->plan.nonzeros,
+      .flops = s->plan.flops,
+      .bytes = (PetscLogDouble)s->engine.bytes,
+      .peakBytes = (PetscLogDouble)s->engine.peak,
+      .growth = PetscMax(1, PetscSqr(s->status.magnitude)),
+      .fronts = s->plan.frontCount,
+      .analyses = s->analyses,
+      .matched = s->base != NULL,
+      .checked = s->checked,
+      .delayedPivots = s->delayed,
+      .nullPivots = s->status.nulls,
+      .refinementSteps = s->refinementSteps,
+      .kernelLaunches = s->engine.launches,
+  };
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatGetInfo_Salvo(Mat F, MatInfoType type, MatInfo *info)
+{
+  const SalvoSolver *s = ((Mat_Salvo *)F->data)->solver;
+
+  PetscFunctionBegin;
+  *info = (MatInfo){.block_size = 1, .fill_ratio_given = 1, .fill_ratio_needed = 1};
+  if (!s) PetscFunctionReturn(PETSC_SUCCESS);
+
+  const SalvoIndex n = s->matrix.pattern.n, entries = s->matrix.pattern.start[n];
+
+  info->nz_used = s->plan.nonzeros;
+  info->nz_allocated = (PetscLogDouble)s->plan.factorSize;
+  info->nz_unneeded = info->nz_allocated - info->nz_used;
+  info->memory = (PetscLogDouble)PetscMax(s->engine.bytes, s->plan.arenaSize * sizeof(SalvoScalar));
+  if (entries) info->fill_ratio_needed = s->plan.nonzeros / (s->matrix.symmetric ? (entries + n) / 2 : entries);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ViewNumeric(SalvoSolver *s, const MatSalvoInfo *info, PetscViewer viewer)
+{
+  char     cause[256];
+  PetscInt signs[3];
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  matching: %s, delayed pivots: %" PetscInt_FMT ", null pivots: %" PetscInt_FMT "\n",
+                                   info->matched ? "yes" : "no", info->delayedPivots, info->nullPivots));
+  if (s->failure) {
+    PetscCall(SalvoSolverDescribeFailure(s, cause, sizeof(cause)));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", cause));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (s->matrix.symmetric) {
+    PetscCall(SalvoSolverCountSigns(s, signs));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  form: %s, negative pivots: %" PetscInt_FMT "\n", signs[0] ? "LDLT" : "LLT", signs[0]));
+  }
+  if (s->shift != 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  diagonal shift: %g\n", s->shift));
+  if (info->checked) {
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: checked (growth %.2g), refinement steps: %" PetscInt_FMT "\n", info->growth, info->refinementSteps));
+  } else PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: unchecked (no growth), refinement steps: 0\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatView_Salvo(Mat F, PetscViewer viewer)
+{
+  const Mat_Salvo *salvo = F->data;
+  MatSalvoInfo     info;
+  MatInfo          sizes;
+  PetscBool        ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || !salvo->solver) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSalvoGetInfo(F, &info));
+  PetscCall(MatGetInfo(F, MAT_LOCAL, &sizes));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "Salvo:\n"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  back end: %s (%s)\n", info.backend, info.backendReason));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  ordering: %s, fronts: %" PetscInt_FMT ", analyses: %" PetscInt_FMT "\n", info.ordering, info.fronts,
+                                   info.analyses));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  fill: %.3g (%.4g entries), flops: %.4g\n", sizes.fill_ratio_needed, info.entries, info.flops));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  memory: %.4g MB (peak %.4g MB)\n", sizes.memory / 1e6, PetscMax(sizes.memory, info.peakBytes) / 1e6));
+  if (salvo->factored) PetscCall(ViewNumeric(salvo->solver, &info, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

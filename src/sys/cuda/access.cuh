@@ -1,0 +1,68 @@
+// Memory accesses that C++ cannot spell: asynchronous copies, prefetches, and those by which blocks of one launch talk to each other.
+#pragma once
+
+namespace salvo
+{
+
+template <typename T>
+__device__ inline T &DynamicShared()
+{
+  extern __shared__ __align__(16) unsigned char dynamicShared[];
+  return *reinterpret_cast<T *>(dynamicShared);
+}
+
+// Copies 8 or 16 bytes from global to shared memory. If they are not valid, reads nothing and stores zeros.
+template <int Bytes>
+__device__ inline void CopyAsync(void *to, const void *from, bool valid)
+{
+  const unsigned address = (unsigned)__cvta_generic_to_shared(to);
+
+  if (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(valid ? 16 : 0) : "memory");
+  else asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address), "l"(from), "r"(valid ? 8 : 0) : "memory");
+}
+
+__device__ inline void CommitCopies()
+{
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Waits until this thread has at most Pending committed groups in flight.
+template <int Pending>
+__device__ inline void AwaitCopies()
+{
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+__device__ inline void PrefetchToL2(const void *address)
+{
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+__device__ inline int LoadAcquire(const int *address)
+{
+  int value;
+
+  asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
+
+__device__ inline void AddRelease(int *address, int value)
+{
+  asm volatile("red.release.gpu.global.add.s32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+
+// These two order nothing but the value itself.
+__device__ inline double LoadRelaxed(const double *address)
+{
+  double value;
+
+  asm volatile("ld.relaxed.gpu.global.f64 %0, [%1];" : "=d"(value) : "l"(address));
+  return value;
+}
+
+__device__ inline void StoreRelaxed(double *address, double value)
+{
+  asm volatile("st.relaxed.gpu.global.f64 [%0], %1;" ::"l"(address), "d"(value));
+}
+
+} // namespace salvo

@@ -1,0 +1,31 @@
+// The FP64 tensor-core multiply.
+#pragma once
+
+namespace salvo
+{
+
+// A warp's lanes form eight quads. In C = A B, a lane holds A at (quad, slot), B at (slot, quad), and C at (quad, 2 slot + {0, 1}).
+__device__ inline int Quad()
+{
+  return threadIdx.x % 32 / 4;
+}
+
+__device__ inline int QuadSlot()
+{
+  return threadIdx.x % 4;
+}
+
+// C += A B for a 16 x 4 by 4 x 8 product, whose rows come as an upper and a lower eight.
+__device__ inline void Mma(double (&upper)[2], double (&lower)[2], double aUpper, double aLower, double b)
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+      : "d"(aUpper), "d"(aLower), "d"(b));
+#else
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(upper[0]), "+d"(upper[1]) : "d"(aUpper), "d"(b));
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(lower[0]), "+d"(lower[1]) : "d"(aLower), "d"(b));
+#endif
+}
+
+} // namespace salvo

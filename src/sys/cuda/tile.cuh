@@ -1,0 +1,158 @@
+// A square tile in the registers of a thread block, with the two streams that every dense kernel is made of: a load stream that feeds
+// the tensor cores through shared memory, and a store stream that passes each entry through a transform.
+#pragma once
+
+#include <salvo/private/types.h>
+#include "sys/cuda/access.cuh"
+#include "sys/cuda/mma.cuh"
+
+namespace salvo
+{
+
+// Column-major with an even stride, 16-byte aligned, and at most a tile high.
+struct Operand {
+  SalvoScalar *data;
+  int          stride;
+};
+
+template <int Size>
+struct Tile {
+  static constexpr int WarpsAcross = Size / 32; // each warp holds 32 x 32
+  static constexpr int Threads = 32 * WarpsAcross * WarpsAcross;
+  static constexpr int Chunk = 16;            // columns of the operands in one stage of the load stream
+  static constexpr int Stages = Size / Chunk; // so that a whole tile fits too
+  static constexpr int Pitch = Size + 4;      // spreads a fragment over all banks; slot Size of b carries the column's sign
+
+  using Columns = SalvoScalar (*)[Pitch];
+  struct Staging {
+    SalvoScalar a[Size][Pitch], b[Size][Pitch];
+  };
+
+  SalvoScalar v[4][4][2]; // by Row(i) and Column(j, e)
+  int         rows, columns;
+
+  static __device__ int WarpRow() { return Size == 32 ? 0 : 32 * (threadIdx.x / 32 % WarpsAcross); }
+  static __device__ int WarpColumn() { return Size == 32 ? 0 : 32 * (threadIdx.x / 32 / WarpsAcross); }
+  static __device__ int Row(int i) { return WarpRow() + 8 * i + Quad(); }
+  static __device__ int Column(int j, int e) { return WarpColumn() + 8 * j + 2 * QuadSlot() + e; }
+
+  __device__ void Clear()
+  {
+#pragma unroll
+    for (int k = 0; k < 32; k++) v[k / 8][k / 2 % 4][k % 2] = 0;
+  }
+
+  // The store stream. For each of this thread's columns, open(column) gives the function that is called as (entry, row).
+  template <typename Open>
+  __device__ void Stream(Open open)
+  {
+#pragma unroll
+    for (int j = 0; j < 4; j++) {
+#pragma unroll
+      for (int e = 0; e < 2; e++) {
+        if (Column(j, e) >= columns) continue;
+        auto transform = open(Column(j, e));
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+          if (Row(i) < rows) transform(v[i][j][e], Row(i));
+        }
+      }
+    }
+  }
+
+  // Starts copying columns [begin, begin + Chunk) of an operand, with zeros from end on.
+  static __device__ void LoadChunk(Columns to, Operand from, int begin, int end)
+  {
+    constexpr int pairs = Size / 2, step = Threads / pairs;
+    const int     row = 2 * (threadIdx.x % pairs), k = threadIdx.x / pairs;
+
+    if (row >= from.stride) return;
+    const SalvoScalar *source = from.data + (SalvoOffset)(begin + k) * from.stride + row;
+#pragma unroll
+    for (int n = 0; n < Chunk; n += step) CopyAsync<16>(&to[k + n][row], source + n * from.stride, begin + k + n < end);
+  }
+
+  // Four columns of the product. Unless Whole, fragments outside the tile are skipped.
+  template <bool Signed, bool Whole>
+  __device__ void MultiplyStep(Columns a, Columns b, int k)
+  {
+    SalvoScalar left[4], right[4];
+
+    k += QuadSlot();
+    const int sign = Signed ? __double2hiint(b[k][Size]) & INT32_MIN : 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      left[i] = a[k][Row(i)];
+      right[i] = b[k][WarpColumn() + 8 * i + Quad()];
+      if (Signed) right[i] = __hiloint2double(__double2hiint(right[i]) ^ sign, __double2loint(right[i]));
+    }
+#pragma unroll
+    for (int j = 0; j < 4; j++) {
+#pragma unroll
+      for (int i = 0; i < 4; i += 2) {
+        if (Whole || (WarpRow() + 8 * i < rows && WarpColumn() + 8 * j < columns)) Mma(v[i][j], v[i + 1][j], left[i], left[i + 1], right[j]);
+      }
+    }
+  }
+
+  // v += a b^T over the first depth of Chunk columns, which are zero from there to a multiple of four.
+  template <bool Signed>
+  __device__ void MultiplyChunk(Columns a, Columns b, int depth)
+  {
+    if (depth >= Chunk && WarpRow() + 16 < rows && WarpColumn() + 24 < columns) {
+#pragma unroll
+      for (int k = 0; k < Chunk; k += 4) MultiplyStep<Signed, true>(a, b, k);
+    } else if (WarpRow() < rows && WarpColumn() < columns) {
+#pragma unroll 1
+      for (int k = 0; k < min(depth, Chunk); k += 4) MultiplyStep<Signed, false>(a, b, k);
+    }
+  }
+
+  // The load stream: v += a sign(signs) b^T over columns [begin, end). The caller synchronizes before staging is written again.
+  template <bool Signed>
+  __device__ void Multiply(Staging &staging, Operand a, Operand b, const SalvoReal *signs, int begin, int end)
+  {
+    const auto load = [&](int k, int stage) {
+      if (k < end) {
+        LoadChunk(staging.a + stage * Chunk, a, k, end);
+        LoadChunk(staging.b + stage * Chunk, b, k, end);
+        if (Signed && threadIdx.x < Chunk) CopyAsync<8>(&staging.b[stage * Chunk + threadIdx.x][Size], signs + k + threadIdx.x, k + (int)threadIdx.x < end);
+      }
+      CommitCopies();
+    };
+
+#pragma unroll 1
+    for (int stage = 0; stage < Stages; stage++) load(begin + stage * Chunk, stage);
+#pragma unroll 1
+    for (int k = begin, stage = 0; k < end; k += Chunk, stage = (stage + 1) % Stages) {
+      AwaitCopies<Stages - 2>();
+      __syncthreads();
+      if (k > begin) load(k + (Stages - 1) * Chunk, (stage + Stages - 1) % Stages);
+      MultiplyChunk<Signed>(staging.a + stage * Chunk, staging.b + stage * Chunk, end - k);
+    }
+  }
+
+  // The first half of v = factor v m^T, which can be done before m exists.
+  __device__ void BecomeOperand(Staging &staging, SalvoScalar factor)
+  {
+#pragma unroll
+    for (int k = 0; k < 32; k++) {
+      const int i = k % 4, j = k / 8, e = k / 4 % 2;
+
+      if (WarpColumn() + 8 * j < columns) staging.a[Column(j, e)][Row(i)] = Column(j, e) < columns ? factor * v[i][j][e] : 0;
+    }
+    Clear();
+  }
+
+  __device__ void MultiplyByTransposed(Staging &staging, Operand m)
+  {
+    for (int k = 0; k < columns; k += Chunk) LoadChunk(staging.b + k, m, k, columns);
+    CommitCopies();
+    AwaitCopies<0>();
+    __syncthreads();
+#pragma unroll 1
+    for (int k = 0; k < columns; k += Chunk) MultiplyChunk<false>(staging.a + k, staging.b + k, columns - k);
+  }
+};
+
+} // namespace salvo
