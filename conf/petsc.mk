@@ -28,6 +28,14 @@ override PETSC_DIR := $(if $(wildcard $(PETSC_ROOT)/include/petscversion.h),$(PE
 override PETSC_ARCH := $(if $(filter $(PETSC_DIR),$(PETSC_ROOT)),,$(notdir $(PETSC_ROOT)))
 include $(PETSC_ROOT)/lib/petsc/conf/petscvariables
 
+# conda's PETSc names its own MPI wrapper and archiver without a path, and may come without the compiler that they belong to.
+AR := ar
+CC := $(or $(wildcard $(PETSC_ROOT)/bin/$(notdir $(CC))),$(CC))
+ifeq ($(shell $(CC) -dumpversion 2>/dev/null),)
+export MPICH_CC := gcc
+export OMPI_CC := gcc
+endif
+
 # Each PETSc and each nvcc gets its own objects.
 PETSC_HEADERS := $(PETSC_ROOT)/include/petscconf.h $(PETSC_DIR)/include/petscversion.h
 BUILD := build/$(notdir $(PETSC_ROOT))-$(shell echo $(PETSC_ROOT) $(NVCC) | cat - $(PETSC_HEADERS) | sha256sum | cut -c 1-8)
