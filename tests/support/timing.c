@@ -76,8 +76,8 @@ static PetscErrorCode ProbeGemm(void *context)
   double      *a = probe->memory, *b = a + GEMM_SIDE * GEMM_DEPTH, *c = b + GEMM_SIDE * GEMM_DEPTH;
 
   PetscFunctionBeginUser;
-  PetscCallExternal(cublasDgemm, probe->cublas, CUBLAS_OP_N, CUBLAS_OP_T, GEMM_SIDE, GEMM_SIDE, GEMM_DEPTH, &one, a, GEMM_SIDE, b, GEMM_SIDE,
-                    &zero, c, GEMM_SIDE);
+  PetscCallExternal(cublasDgemm, probe->cublas, CUBLAS_OP_N, CUBLAS_OP_T, GEMM_SIDE, GEMM_SIDE, GEMM_DEPTH, &one, a, GEMM_SIDE, b,
+                    GEMM_SIDE, &zero, c, GEMM_SIDE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

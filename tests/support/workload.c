@@ -13,10 +13,10 @@ typedef struct {
 } Generator;
 
 static const Generator generators[] = {
-    {"poisson2d", GRID, 2, 1, 1, 0, 0},    {"poisson3d", GRID, 3, 1, 1, 0, 0},    {"convdiff2d", GRID, 2, 1, 1, 0.3, 0},
-    {"convdiff3d", GRID, 3, 1, 1, 0.3, 0}, {"laplace2d", GRID, 2, 1, 0, 0, 0},    {"laplace3d", GRID, 3, 1, 0, 0, 0},
-    {"shifted3d", GRID, 3, 1, 0, 0, -0.5}, {"box3d", BOX, 3, 1, 1, 0, 0},         {"solid3d", BOX, 3, 3, 1, 0, 0},
-    {"tri", MESH, 2, 1, 1, 0, 1e-3},       {"tet", MESH, 3, 1, 1, 0, 1e-3},       {"rmat", RMAT, 0, 1, 1, 0, 1},
+    {"poisson2d", GRID, 2, 1, 1, 0, 0},    {"poisson3d", GRID, 3, 1, 1, 0, 0},  {"convdiff2d", GRID, 2, 1, 1, 0.3, 0},
+    {"convdiff3d", GRID, 3, 1, 1, 0.3, 0}, {"laplace2d", GRID, 2, 1, 0, 0, 0},  {"laplace3d", GRID, 3, 1, 0, 0, 0},
+    {"shifted3d", GRID, 3, 1, 0, 0, -0.5}, {"box3d", BOX, 3, 1, 1, 0, 0},       {"solid3d", BOX, 3, 3, 1, 0, 0},
+    {"tri", MESH, 2, 1, 1, 0, 1e-3},       {"tet", MESH, 3, 1, 1, 0, 1e-3},     {"rmat", RMAT, 0, 1, 1, 0, 1},
     {"stokes", STOKES, 2, 1, 1, 0, 0},     {"stokes3d", STOKES, 3, 1, 1, 0, 0},
 };
 

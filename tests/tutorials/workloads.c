@@ -20,8 +20,8 @@ int main(int argc, char **argv)
     PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &transpose));
     PetscCall(MatEqual(A, transpose, &symmetric));
-    PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s: %" PetscInt_FMT " rows of about %d entries, %s\n", names[k], n, (int)(info.nz_used / n + 0.5),
-                          symmetric ? "symmetric" : "unsymmetric"));
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s: %" PetscInt_FMT " rows of about %d entries, %s\n", names[k], n,
+                          (int)(info.nz_used / n + 0.5), symmetric ? "symmetric" : "unsymmetric"));
     PetscCall(MatDestroy(&transpose));
     PetscCall(MatDestroy(&A));
     PetscCall(PetscFree(names[k]));

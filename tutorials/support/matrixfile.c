@@ -25,8 +25,8 @@ typedef struct {
   int            wordCount;        /* 0 at the end of the file */
   int            format, field, symmetry;
   PetscInt       rows, columns;
-  PetscInt64     declared;              /* entries that the size line promises */
-  int            side;                  /* of the diagonal, for a file that stores one triangle; 0 until known */
+  PetscInt64     declared;               /* entries that the size line promises */
+  int            side;                   /* of the diagonal, for a file that stores one triangle; 0 until known */
   PetscSegBuffer rowOf, columnOf, value; /* grow as entries arrive, so a wrong size line costs no memory */
 } Reader;
 
@@ -42,7 +42,7 @@ static PetscErrorCode ReadPiece(Reader *reader, PetscBool *whole)
 
   PetscFunctionBeginUser;
   if (!gzgets(reader->file, reader->line, sizeof reader->line)) reader->line[0] = 0;
-  const size_t length = strlen(reader->line);
+  const size_t    length = strlen(reader->line);
   const PetscBool ended = (PetscBool)(length && reader->line[length - 1] == '\n');
 
   (void)gzerror(reader->file, &status);
@@ -114,7 +114,8 @@ static PetscErrorCode ReadBanner(Reader *reader)
 {
   PetscFunctionBeginUser;
   PetscCall(ReadWords(reader, PETSC_FALSE));
-  Require(reader, reader->wordCount && !strcasecmp(reader->words[0], "%%MatrixMarket"),
+  /* Editors on Windows put a byte-order mark first. */
+  Require(reader, reader->wordCount && !strcasecmp(reader->words[0] + strspn(reader->words[0], "\xef\xbb\xbf"), "%%MatrixMarket"),
           "neither a Matrix Market file, which starts with %%%%MatrixMarket, nor a PETSc binary matrix");
   Require(reader, reader->wordCount == 5 && !strcasecmp(reader->words[1], "matrix"),
           "expected \"%%%%MatrixMarket matrix FORMAT FIELD SYMMETRY\"");
@@ -231,19 +232,43 @@ static PetscErrorCode ReadMatrixMarket(Reader *reader, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadBinary(const char *path, int descriptor, Mat A)
+/* MatLoad() takes the file's columns on trust. */
+static PetscErrorCode CheckColumns(const char *path, Mat A)
 {
-  PetscViewer    viewer;
-  PetscErrorCode status;
-  char           alias[32];
+  const PetscInt *start, *column;
+  PetscInt        rows, columns;
 
   PetscFunctionBeginUser;
+  PetscCall(MatGetSize(A, &rows, &columns));
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &start, &column, NULL, NULL));
+  for (PetscInt i = 0; i < rows; i++)
+    for (PetscInt k = start[i]; k < start[i + 1]; k++)
+      PetscCheck(column[k] > (k > start[i] ? column[k - 1] : -1) && column[k] < columns, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED,
+                 "%s: row %" PetscInt_FMT " has a column that is out of range or out of order", path, i);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The header is the class, the rows, the columns and the entries; each row's length, each entry's column and each value follow. */
+static PetscErrorCode ReadBinary(const char *path, int descriptor, Mat A)
+{
+  const double length = (double)lseek(descriptor, 0, SEEK_END);
+  PetscInt     header[4] = {0}, count;
+  PetscViewer  viewer;
+  char         alias[32];
+
+  PetscFunctionBeginUser;
+  (void)lseek(descriptor, 0, SEEK_SET);
+  PetscCall(PetscBinaryRead(descriptor, header, 4, &count, PETSC_INT));
+  PetscCheck(header[0] == MAT_FILE_CLASSID, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED,
+             "%s: its indices are not this PETSc's %zu bits wide", path, 8 * sizeof(PetscInt));
+  PetscCheck(length >= (4.0 + header[1] + header[3]) * sizeof(PetscInt) + (double)header[3] * sizeof(PetscScalar), PETSC_COMM_SELF,
+             PETSC_ERR_FILE_UNEXPECTED, "%s: the PETSc binary file is cut short", path);
   /* PETSc expands ${...} in a file's name, so it is given the open file instead. */
   PetscCall(PetscSNPrintf(alias, sizeof alias, "/dev/fd/%d", descriptor));
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_SELF, alias, FILE_MODE_READ, &viewer));
-  status = MatLoad(A, viewer);
+  PetscCall(MatLoad(A, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
-  PetscCheck(!status, PETSC_COMM_SELF, status, "%s: the PETSc binary file is damaged, or is for other scalars or indices", path);
+  PetscCall(CheckColumns(path, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

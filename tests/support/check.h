@@ -1,0 +1,61 @@
+/* The frame of the solver's tests. One process runs many cases and goes on past a failed one, since starting CUDA is slow. */
+#pragma once
+
+#include <salvo.h>
+#include "support.h"
+
+typedef struct {
+  const char *name;
+  PetscErrorCode (*run)(void);
+} Check;
+
+/* The whole of a test's main(): runs the checks, or those that -only lists, and prints each one's verdict. */
+int ChecksRun(int argc, char **argv, const char *help, const Check checks[], size_t count);
+
+/* Names the case that the next failures belong to. */
+void Describe(const char *format, ...) PETSC_ATTRIBUTE_FORMAT(1, 2);
+void Expect(bool condition, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+
+/* Between these two calls an error is returned quietly. The second gives its message, or "" if there was none. */
+PetscErrorCode ErrorCatchBegin(void);
+PetscErrorCode ErrorCatchEnd(const char **message);
+
+/* The symbolic and numeric calls for F's factor type, with the settings that PCLU and PCCHOLESKY pass by default. */
+PetscErrorCode FactorSymbolic(Mat F, Mat A);
+PetscErrorCode FactorNumeric(Mat F, Mat A);
+
+/* Both calls on a new Salvo factor. */
+PetscErrorCode FactorCreate(Mat A, MatFactorType type, Mat *F);
+
+/* The accuracy that Salvo promises for b = A times a random vector. */
+void ExpectAccurate(const char *what, Accuracy accuracy);
+
+/* F ran on the back end that -mat_salvo_backend names, with kernels if and only if that is cuda. */
+PetscErrorCode ExpectBackend(Mat F);
+
+/* F has no error, and all four kinds of solve are accurate for A, a MATSEQAIJ. */
+PetscErrorCode ExpectSolves(Mat F, Mat A);
+
+/* The same for a new factor of A. */
+PetscErrorCode ExpectFactors(Mat A, MatFactorType type);
+
+/* F has an error, and its solves give no finite number. */
+PetscErrorCode ExpectFailed(Mat F);
+
+/* F either solves A x = b accurately or says that it did not. */
+PetscErrorCode ExpectHonest(Mat F, Mat A, Vec b, PetscBool *solved);
+
+/* expected holds the numbers of negative, zero and positive eigenvalues. */
+PetscErrorCode ExpectInertia(Mat F, const PetscInt expected[3]);
+
+/* The oracles work on square arrays stored by columns. Zeros are left out of the sparse form. */
+PetscErrorCode DenseToSparse(PetscInt n, const PetscScalar a[], Mat *A);
+PetscErrorCode DenseSingularValues(PetscInt n, const PetscScalar a[], PetscReal descending[]);
+PetscErrorCode DenseInertia(PetscInt n, const PetscScalar a[], PetscInt inertia[3]);
+PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x);
+
+/* A random number in [-1, -0.1] or [0.1, 1]. */
+PetscScalar RandomEntry(uint64_t *state);
+
+#define FOR_EACH_FACTOR_TYPE(type) for (MatFactorType type = MAT_FACTOR_LU; type <= MAT_FACTOR_CHOLESKY; type++)
+#define FOR_EACH(k, array)         for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(array); k++)

@@ -1,0 +1,74 @@
+/* Dense LAPACK as an oracle. */
+#include <petscblaslapack.h>
+#include "check.h"
+
+PetscScalar RandomEntry(uint64_t *state)
+{
+  const double u = 1.8 * RandomUniform(state) - 0.9;
+
+  return u < 0 ? u - 0.1 : u + 0.1;
+}
+
+PetscErrorCode DenseToSparse(PetscInt n, const PetscScalar a[], Mat *A)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, n, n, n, NULL, A));
+  for (PetscInt i = 0; i < n; i++)
+    for (PetscInt j = 0; j < n; j++)
+      if (a[i + j * n] != 0) PetscCall(MatSetValue(*A, i, j, a[i + j * n], INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The eigenvalues, ascending, or the singular values, descending. */
+static PetscErrorCode Spectrum(PetscInt n, const PetscScalar a[], PetscBool singular, PetscReal values[])
+{
+  PetscBLASInt size = (PetscBLASInt)n, workSize = 70 * size, one = 1, status;
+  PetscScalar *copy, *work;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc2(n * n, &copy, workSize, &work));
+  PetscCall(PetscArraycpy(copy, a, n * n));
+  if (singular) LAPACKgesvd_("N", "N", &size, &size, copy, &size, values, NULL, &one, NULL, &one, work, &workSize, &status);
+  else LAPACKsyev_("N", "L", &size, copy, &size, values, work, &workSize, &status);
+  PetscCheck(!status, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK returned %d", (int)status);
+  PetscCall(PetscFree2(copy, work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DenseSingularValues(PetscInt n, const PetscScalar a[], PetscReal descending[])
+{
+  return Spectrum(n, a, PETSC_TRUE, descending);
+}
+
+PetscErrorCode DenseInertia(PetscInt n, const PetscScalar a[], PetscInt inertia[3])
+{
+  PetscReal *eigenvalues;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(n, &eigenvalues));
+  PetscCall(Spectrum(n, a, PETSC_FALSE, eigenvalues));
+  const PetscReal hidden = n * PETSC_MACHINE_EPSILON * PetscMax(-eigenvalues[0], eigenvalues[n - 1]);
+
+  inertia[0] = inertia[1] = inertia[2] = 0;
+  for (PetscInt i = 0; i < n; i++) inertia[1 + (eigenvalues[i] > hidden) - (eigenvalues[i] < -hidden)]++;
+  PetscCall(PetscFree(eigenvalues));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x)
+{
+  Mat          LU;
+  PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, n, NULL, &LU));
+  PetscCall(MatDenseGetArrayWrite(LU, &values));
+  PetscCall(PetscArraycpy(values, a, n * n));
+  PetscCall(MatDenseRestoreArrayWrite(LU, &values));
+  PetscCall(MatLUFactor(LU, NULL, NULL, NULL));
+  PetscCall(MatSolve(LU, b, x));
+  PetscCall(MatDestroy(&LU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
