@@ -1,0 +1,270 @@
+"""Salvo's direct solver beside cuDSS and MUMPS: runs the cases through solver.c and prints the tables.
+
+Options not listed here go to that program (-seconds, -mumps_max_rows, -host_operands) and to PETSc (-mat_salvo_backend).
+"""
+
+import argparse
+import csv
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]  # one line of solver.c's output
+Row = dict[str, Record]  # a case's records, by solver
+Figure = Callable[[Record], float]
+
+SMALL = ["lu=convdiff2d:32", "lu=convdiff2d:100", "lu=convdiff2d:316", "lu=convdiff3d:32"]
+COLLECTED = ["lu=wang4", "lu=epb1", "cholesky=bcsstk18"]
+LARGE = [
+    *("lu=convdiff2d:1000", "lu=convdiff3d:64", "lu=convdiff3d:100", "lu=tri:1000000", "lu=tet:250000"),
+    *("cholesky=poisson2d:1000", "cholesky=poisson3d:64", "cholesky=poisson3d:100", "cholesky=solid3d:40", "ldlt=stokes:400"),
+]
+INDEFINITE = [f"{kind}={matrix}" for matrix in ("stokes:400", "stokes3d:32", "shifted3d:59") for kind in ("lu", "ldlt")]
+INDEX = Path(os.environ.get("SALVO_MATRICES", "../shared/matrices")) / "INDEX.tsv"
+MODES = ("solve", "transposed", "many")
+COLUMNS = 32
+MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12
+
+
+def solvable_matrices() -> list[str]:
+    with INDEX.open() as index:
+        return [
+            f"lu={row['name']}"
+            for row in csv.DictReader(index, delimiter="\t")
+            if row["field"] != "complex" and row["superlu_backward_error"] not in ("singular", "-")
+        ]
+
+
+def figure(*keys: str) -> Figure:
+    return lambda record: sum(record.get(key, math.nan) for key in keys)
+
+
+def worst(suffix: str) -> Figure:
+    """Over the kinds of solve that ran; infinite if the plain one did not."""
+    return lambda record: max(record.get(mode + suffix, math.inf if mode == "solve" else 0) for mode in MODES) if record else math.nan
+
+
+FIRST = figure("analyse", "first_factor", "first_solve")
+PHASES = {
+    "analyse": figure("analyse"),
+    "first factor": figure("first_factor"),
+    "factor": figure("factor"),
+    "solve": figure("solve"),
+    "transposed solve": figure("transposed"),
+    f"{COLUMNS} right-hand sides": figure("many"),
+    "first solve (analyse + first factor + solve)": FIRST,
+}
+
+
+def is_right(record: Record) -> bool:
+    return not record["failure"] and worst("_error")(record) <= MAX_ERROR and worst("_residual")(record) <= MAX_RESIDUAL
+
+
+def floor(case: str, phase: str, salvo: Record, card: Record) -> float:
+    """The larger of bytes over the read bandwidth and flops over the DGEMM rate."""
+    if not card or salvo.get("backend") != "cuda" or "analyse" in phase:
+        return math.nan
+    if "factor" in phase:
+        size, flops = 8 * (salvo["entries"] + salvo["nonzeros"]), salvo["flops"]
+    else:
+        entries = salvo["entries"] * (1 if case.startswith("lu=") else 2)  # one triangle serves both sweeps
+        columns = COLUMNS if "sides" in phase else 1
+        size, flops = 8 * (entries + 2 * columns * salvo["n"]), 2 * entries * columns
+    return float(max(size / card["bandwidth"], flops / card["flop_rate"]))
+
+
+def show(value: float, form: str) -> str:
+    return "-" if math.isnan(value) else form.format(value)
+
+
+def ms(seconds: float) -> str:
+    return show(1e3 * seconds, "{:.0f}" if seconds >= 0.1 else "{:.3g}")
+
+
+def print_table(title: str, header: list[str], lines: list[list[str]]) -> None:
+    """Columns with no figures are left out."""
+    kept = [column for column in zip(header, *lines, strict=True) if any(cell not in ("-", "") for cell in column[1:])]
+    widths = [max(map(len, column)) for column in kept]
+    print(f"\n{title}")
+    for first, *rest in zip(*kept, strict=True):
+        print(first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True)), sep="  ")
+
+
+def summary(ratios: list[float]) -> str:
+    known = [ratio for ratio in ratios if not math.isnan(ratio)]
+    return f"{statistics.geometric_mean(known):.2f}x (least {min(known):.2f}x, {len(known)} rows)" if known else "-"
+
+
+def peer(row: Row, name: str) -> Record:
+    """cuDSS with matching and refinement stands in where it was run, which is where its defaults are wrong."""
+    return row.get(f"{name}+", row.get(name, {}))
+
+
+def label(case: str, row: Row) -> str:
+    return case.replace("=", " ", 1) + " *" * ("cudss+" in row and "cudss" in row)
+
+
+def print_speed(rows: dict[str, Row], card: Record) -> None:
+    lines = []
+    for case, row in rows.items():
+        salvo, cudss, mumps = (peer(row, name) for name in ("salvo", "cudss", "mumps"))
+        entries, peak = figure("entries")(salvo), figure("peak")(salvo)
+        lines.append(
+            [label(case, row), str(next(iter(row.values()))["n"]), salvo.get("backend", "-")]
+            + [show(value, "{:.1e}") for value in (entries, figure("entries")(cudss), figure("flops")(salvo))]
+            + [show(peak / 1e6, "{:.0f}"), show((peak - 12 * figure("nonzeros")(salvo)) / (8 * entries), "{:.2f}")]
+            + [show(figure("peak")(cudss) / 1e6, "{:.0f}")]
+            + [show(worst("_error")(record), "{:.0e}") for record in (salvo, cudss, mumps)]
+        )
+    header = ["case", "n", "back end", "entries", "cuDSS's", "flops", "peak MB", "/ factors", "cuDSS's", "error", "cuDSS's", "MUMPS's"]
+    print_table("Factors, peak memory and the worst backward error (*: cuDSS with matching and refinement)", header, lines)
+
+    groups: dict[str, Callable[[str, Record], bool]] = {
+        "all rows": lambda case, salvo: True,
+        "LU rows": lambda case, salvo: case.startswith("lu="),
+        "n >= 100,000": lambda case, salvo: salvo.get("n", 0) >= 100_000,
+    }
+    means = []
+    for phase, time in PHASES.items():
+        lines = []
+        for case, row in rows.items():
+            salvo = peer(row, "salvo")
+            others = (floor(case, phase, salvo, card), time(peer(row, "cudss")), time(peer(row, "mumps")))
+            lines.append([label(case, row), ms(time(salvo))])
+            for other in others:
+                lines[-1] += [ms(other), show(other / time(salvo), "{:.2f}x")]
+        print_table(f"{phase}, ms", ["case", "Salvo", "floor", "/ Salvo", "cuDSS", "/ Salvo", "MUMPS", "/ Salvo"], lines)
+        for name, title in (("cudss", "cuDSS"), ("mumps", "MUMPS")):
+            ratios = {case: time(peer(row, name)) / time(peer(row, "salvo")) for case, row in rows.items()}
+            cells = [summary([ratios[case] for case in rows if holds(case, peer(rows[case], "salvo"))]) for holds in groups.values()]
+            means += [[f"{title} / Salvo: {phase.split(' (')[0]}", *cells]] * (cells[0] != "-")
+    if means:
+        print_table("Geometric means", ["ratio", *groups], sorted(means, key=lambda line: line[0].startswith("M")))
+
+
+def print_accuracy(rows: dict[str, Row]) -> None:
+    solvers = {"salvo": "Salvo", "cudss": "cuDSS", "mumps": "MUMPS"}
+    times = {"refactor + solve": figure("factor", "solve"), "first solve": FIRST}
+    lines = [
+        [label(case, row), peer(row, "salvo").get("backend", "-")]
+        + [show(worst("_error")(peer(row, name)), "{:.0e}") for name in solvers]
+        + [ms(time(peer(row, name))) for time in times.values() for name in solvers]
+        for case, row in rows.items()
+    ]
+    header = ["case", "back end", *(f"{title} {what}" for what in ("error", "again", "first") for title in solvers.values())]
+    title = "Worst backward error; ms to refactor and solve again, and for the first solve (cuDSS with matching and refinement)"
+    print_table(title, header, lines)
+    for name, title in solvers.items():
+        errors = [peer(row, name).get("solve_error", math.inf) for row in rows.values() if peer(row, name)]
+        if not errors:
+            continue
+        print(f"{title}: MatSolve's error is at most 1e-14 on {sum(error <= MAX_ERROR for error in errors)} of {len(errors)}, ", end="")
+        print(f"over 1e-8 or failed on {sum(error > 1e-8 for error in errors)}")
+        for phase, time in times.items() if name != "salvo" else ():
+            print(f"  {title} / Salvo, {phase}:", summary([time(peer(row, name)) / time(peer(row, "salvo")) for row in rows.values()]))
+
+
+def run_process(command: list[str], table: str) -> list[Record]:
+    env = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", **os.environ}
+    env.setdefault("CUDSS_JIT_CACHE_DIR", str(Path(command[0]).resolve().parents[2] / "cudss-kernels"))
+    records = []
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, encoding="utf-8", errors="replace") as process:
+        for line in process.stdout or ():
+            if not line.startswith('{"'):
+                print(line, end="")
+                continue
+            record = {"table": table, **json.loads(line)}
+            records.append(record)
+            if "case" in record and table == "speed":
+                factor, solve = (ms(figure(key)(record)) for key in ("factor", "solve"))
+                print(f"  {record['case']} {record['solver']}: factor {factor} ms, solve {solve} ms", file=sys.stderr, flush=True)
+    if process.returncode:
+        records.append({"crash": f"exit status {process.returncode} from {' '.join(command)}"})
+    return records
+
+
+def choose_cases(args: argparse.Namespace) -> dict[str, list[str]]:
+    if args.cases:
+        named = {"small": SMALL + COLLECTED, "large": LARGE, "indefinite": INDEFINITE}
+        words = args.cases.split(",")
+        cases = [case for word in words for case in named.get(word, [word if "=" in word else f"lu={word}"])]
+        return {(args.tables or "speed").split(",")[0]: cases}
+    if not INDEX.is_file():
+        print(f"No matrices in {INDEX.parent} (SALVO_MATRICES): their rows are left out.")
+    gpu = any(Path("/dev").glob("nvidia*"))
+    if not gpu:
+        print("No GPU: the rows of over 100,000 unknowns are left out; -cases large runs them.")
+    cases_of = {"speed": SMALL + LARGE * gpu + COLLECTED * INDEX.is_file(), "accuracy": solvable_matrices() if INDEX.is_file() else []}
+    return {table: cases_of[table] for table in (args.tables or "speed,accuracy").split(",")}
+
+
+def measure(args: argparse.Namespace, options: list[str], tables: dict[str, list[str]]) -> list[Record]:
+    """Each generated case that may be large gets a process; the others of a table share one."""
+    jobs = []
+    with tempfile.NamedTemporaryFile() as lock:
+        for table, cases in tables.items():
+            alone = [[case] for case in cases if ":" in case and case not in SMALL]
+            solvers = args.solvers if table == "speed" else args.solvers.replace("cudss+", "cudss").replace("cudss", "cudss+")
+            extra = ["-columns", str(COLUMNS)] if table == "speed" else ["-columns", "2", "-seconds", "0.01"]
+            groups = [group for group in ([case for case in cases if [case] not in alone], *alone) if group]
+            for k, group in enumerate(groups):
+                card = ["-card"] * (table == "speed" and k == 0)
+                command = [args.program, "-cases", ",".join(group), "-solvers", solvers, "-lock", lock.name, *card, *extra]
+                jobs.append(([*command, "-use_gpu_aware_mpi", "0", "-options_left", "0", *options], table))
+        with ThreadPoolExecutor(max(len(jobs), 1) if args.parallel else 1) as pool:
+            return [record for records in pool.map(lambda job: run_process(*job), jobs) for record in records]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False, add_help=False)
+    parser.add_argument("program")
+    parser.add_argument("-help", action="help")
+    parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large or indefinite, separated by commas")
+    parser.add_argument("-tables", choices=["speed", "accuracy", "speed,accuracy"])
+    parser.add_argument("-solvers", default="salvo,cudss,mumps")
+    parser.add_argument("-parallel", action="store_true", help="overlap the generation and Salvo's analysis of large cases")
+    parser.add_argument("-save", type=Path, help="write the measurements to this JSON file")
+    args, options = parser.parse_known_args()
+    if unknown := set(args.solvers.split(",")) - {"salvo", "cudss", "cudss+", "mumps"}:
+        parser.error(f"unknown solvers: {', '.join(unknown)}")
+
+    tables = choose_cases(args)
+    records = measure(args, options, tables)
+    if args.save:
+        args.save.write_text(json.dumps(records, indent=1))
+
+    card = next((record for record in records if "card" in record), {})
+    if card:
+        print(f"{card['card']}: reads {card['bandwidth'] / 1e9:.0f} GB/s, DGEMM {card['flop_rate'] / 1e12:.1f} TFLOP/s")
+    if args.parallel:
+        print("Salvo's analyses of the large cases ran side by side, so they may be slower than alone.")
+    for table, cases in tables.items():
+        rows = {case: {r["solver"]: r for r in records if r.get("case") == case and r["table"] == table} for case in cases}
+        rows = {case: row for case, row in rows.items() if row}
+        if rows and table == "speed":
+            print_speed(rows, card)
+        elif rows:
+            print_accuracy(rows)
+
+    notes = [f"{r['solver'].rstrip('+')} was not found: {r['absence']}" for r in records if "absence" in r]
+    notes += [f"{r['solver']} failed on {r['case']}: {r['failure']}" for r in records if r.get("failure")]
+    faults = [record["crash"] for record in records if "crash" in record]
+    faults += [
+        f"Salvo misses its accuracy on {r['case']}: backward error {worst('_error')(r):.1e}, residual {worst('_residual')(r):.1e}"
+        for r in records
+        if r.get("solver") == "salvo" and "case" in r and not is_right(r)
+    ]
+    print("", *dict.fromkeys(notes + faults), sep="\n")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
