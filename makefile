@@ -15,7 +15,7 @@ include conf/run.mk
 include conf/bundle.mk
 endif
 endif
--include conf/lint.mk
+include conf/lint.mk
 
 .PHONY: all clean
 clean:
