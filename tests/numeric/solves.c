@@ -1,0 +1,205 @@
+static const char help[] = "Factors and solves well-behaved matrices of many shapes.\n";
+
+#include <check.h>
+
+static PetscErrorCode Workloads(void)
+{
+  const char *const unsymmetric[] = {"convdiff2d:2", "convdiff2d:7", "convdiff2d:90", "convdiff3d:22"};
+  const char *const symmetric[] = {"poisson2d:60", "poisson3d:18", "box3d:9", "solid3d:8", "tri:3000", "tet:3000"};
+  Mat               A;
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, unsymmetric) {
+    Describe("%s", unsymmetric[k]);
+    PetscCall(WorkloadCreate(unsymmetric[k], &A));
+    PetscCall(ExpectFactors(A, MAT_FACTOR_LU));
+    PetscCall(MatDestroy(&A));
+  }
+  FOR_EACH(k, symmetric) {
+    Mat          F;
+    MatSalvoInfo info[MAT_FACTOR_CHOLESKY + 1] = {{0}};
+
+    PetscCall(WorkloadCreate(symmetric[k], &A));
+    FOR_EACH_FACTOR_TYPE(type) {
+      Describe("%s, %s", symmetric[k], MatFactorTypes[type]);
+      PetscCall(FactorCreate(A, type, &F));
+      PetscCall(ExpectSolves(F, A));
+      PetscCall(MatSalvoGetInfo(F, &info[type]));
+      Expect(info[type].analyses == 1 && !info[type].matched && !info[type].delayedPivots, "a dominant diagonal made pivoting escalate");
+      PetscCall(MatDestroy(&F));
+    }
+    Expect(info[MAT_FACTOR_CHOLESKY].flops < 0.6 * info[MAT_FACTOR_LU].flops, "Cholesky does not halve the flops");
+    Expect(info[MAT_FACTOR_CHOLESKY].entries < 0.6 * info[MAT_FACTOR_LU].entries, "Cholesky does not halve the entries");
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix with a dominant diagonal, made of diagonal blocks that are banded, and of `arrow` full rows and columns at the start. */
+static PetscErrorCode CreateShape(PetscInt n, PetscInt block, PetscInt band, PetscInt arrow, PetscBool symmetric, Mat *A)
+{
+  PetscScalar *a;
+  uint64_t     state = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscCalloc1(n * n, &a));
+  for (PetscInt j = 0; j < n; j++) {
+    a[j + j * n] += 1;
+    for (PetscInt i = j + 1; i < n; i++) {
+      if (j >= arrow && (i / block != j / block || i - j > band)) continue;
+      a[i + j * n] = RandomEntry(&state);
+      a[j + i * n] = symmetric ? a[i + j * n] : RandomEntry(&state);
+      a[i + i * n] += 1;
+      a[j + j * n] += 1;
+    }
+  }
+  PetscCall(DenseToSparse(n, a, A));
+  PetscCall(PetscFree(a));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectShape(PetscInt n, PetscInt block, PetscInt band, PetscInt arrow)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  FOR_EACH_FACTOR_TYPE(type) {
+    Describe("n %d, blocks of %d, band %d, arrow %d, %s", (int)n, (int)block, (int)band, (int)arrow, MatFactorTypes[type]);
+    PetscCall(CreateShape(n, block, band, arrow, (PetscBool)(type == MAT_FACTOR_CHOLESKY), &A));
+    PetscCall(ExpectFactors(A, type));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One front, on both sides of every size that a tile may have; the empty and the 1 x 1 matrix too. */
+static PetscErrorCode DenseBlocks(void)
+{
+  const PetscInt sizes[] = {0, 1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257, 530};
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, sizes) PetscCall(ExpectShape(sizes[k], sizes[k], sizes[k], 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Shapes(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(ExpectShape(700, 1, 0, 0));    /* diagonal */
+  PetscCall(ExpectShape(900, 900, 1, 0));  /* a chain */
+  PetscCall(ExpectShape(800, 800, 37, 0)); /* banded */
+  PetscCall(ExpectShape(600, 13, 13, 0));  /* a forest */
+  PetscCall(ExpectShape(900, 1, 0, 1));    /* one front with very many children */
+  PetscCall(ExpectShape(700, 45, 45, 70)); /* borders wider than the pivots */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Every count of right-hand sides, with padded leading dimensions whose padding must stay as it was. */
+static PetscErrorCode ExpectColumns(Mat F, Mat A, PetscInt columns, PetscBool transposed)
+{
+  Mat          X, B, exact;
+  PetscInt     n, touched = 0;
+  PetscScalar *x, *b;
+  Accuracy     accuracy;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(A, &n, NULL));
+  const PetscInt ldx = n + columns % 3, ldb = n + columns % 5;
+
+  PetscCall(PetscMalloc2(ldx * columns, &x, ldb * columns, &b));
+  for (PetscInt k = 0; k < ldx * columns; k++) x[k] = NAN;
+  for (PetscInt k = 0; k < ldb * columns; k++) b[k] = NAN;
+  PetscCall(SystemCreate(A, transposed, columns, &X, &exact));
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, columns, x, &X));
+  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, columns, b, &B));
+  PetscCall(MatDenseSetLDA(X, ldx));
+  PetscCall(MatDenseSetLDA(B, ldb));
+  PetscCall(MatCopy(exact, B, SAME_NONZERO_PATTERN));
+  PetscCall((transposed ? MatMatSolveTranspose : MatMatSolve)(F, B, X));
+  PetscCall(AccuracyMeasureColumns(A, transposed, X, exact, &accuracy));
+  ExpectAccurate(transposed ? "MatMatSolveTranspose" : "MatMatSolve", accuracy);
+  for (PetscInt k = 0; k < ldx * columns; k++) touched += k % ldx >= n && !PetscIsNanScalar(x[k]);
+  Expect(!touched, "%d entries of the padding were written", (int)touched);
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&exact));
+  PetscCall(PetscFree2(x, b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Columns(void)
+{
+  const char *const names[][2] = {{"convdiff3d:9", "poisson3d:9"}, {"stokes:12", "stokes:12"}};
+  Mat               A, F;
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, names) {
+    FOR_EACH_FACTOR_TYPE(type) {
+      PetscCall(WorkloadCreate(names[k][type == MAT_FACTOR_CHOLESKY], &A));
+      PetscCall(FactorCreate(A, type, &F));
+      for (PetscInt columns = 1; columns <= 70; columns++) {
+        Describe("%s, %s, %d columns", names[k][type == MAT_FACTOR_CHOLESKY], MatFactorTypes[type], (int)columns);
+        PetscCall(ExpectColumns(F, A, columns, (PetscBool)((columns + k) % 2)));
+      }
+      PetscCall(MatDestroy(&F));
+      PetscCall(MatDestroy(&A));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The two halves make a solve. For a positive definite A they are L^-1 and L^-T, so |forward(b)|^2 = b . x. */
+static PetscErrorCode Halves(void)
+{
+  const char *const names[] = {"poisson2d:30", "solid3d:6", "stokes:10"};
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, names) {
+    Mat         A, F;
+    Vec         b, y, x;
+    PetscScalar energy, square;
+    Accuracy    accuracy;
+
+    Describe("%s", names[k]);
+    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
+    PetscCall(MatCreateVecs(A, &x, &b));
+    PetscCall(VecDuplicate(x, &y));
+    PetscCall(RandomFillVec(b, k));
+    PetscCall(MatForwardSolve(F, b, y));
+    PetscCall(MatBackwardSolve(F, y, x));
+    PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+    const PetscBool definite = (PetscBool)!strstr(names[k], "stokes");
+
+    /* The halves are not refined, so an indefinite factor's growth shows in them. */
+    Expect(accuracy.backwardError < (definite ? 1e-14 : 1e-11), "the halves leave a backward error of %.1e",
+           (double)accuracy.backwardError);
+    PetscCall(VecDot(b, x, &energy));
+    PetscCall(VecDot(y, y, &square));
+    Expect(!definite || PetscAbsScalar(square - energy) < 1e-12 * energy, "the forward half gives %g, not %g", square, energy);
+    PetscCall(VecDestroy(&b));
+    PetscCall(VecDestroy(&y));
+    PetscCall(VecDestroy(&x));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  const Check checks[] = {
+      {"workloads", Workloads}, {"dense_blocks", DenseBlocks}, {"shapes", Shapes}, {"columns", Columns}, {"halves", Halves}};
+
+  return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
+}
+
+/*TEST
+
+  test:
+    timeoutfactor: 2
+    args: -mat_salvo_backend {{host cuda}separate output}
+    output_file: output/solves.out
+
+TEST*/
