@@ -41,7 +41,7 @@ static PetscErrorCode ReadPiece(Reader *reader, PetscBool *whole)
   int           status;
 
   PetscFunctionBeginUser;
-  if (!gzgets(reader->file, reader->line, sizeof reader->line)) reader->line[0] = 0;
+  if (gzeof(reader->file) || !gzgets(reader->file, reader->line, sizeof reader->line)) reader->line[0] = 0;
   const size_t    length = strlen(reader->line);
   const PetscBool ended = (PetscBool)(length && reader->line[length - 1] == '\n');
 
