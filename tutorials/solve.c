@@ -102,14 +102,39 @@ static PetscErrorCode PrintFactor(KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PrintOutcome(KSP ksp, PetscLogDouble seconds, Accuracy accuracy, PetscBool *solved)
+{
+  KSPConvergedReason reason;
+  PCFailedReason     cause;
+  PC                 pc;
+  PetscBool          direct;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCGetFailedReason(pc, &cause));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
+  *solved = PETSC_FALSE;
+  if (reason <= 0) {
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "the solve failed: %s, %s (-ksp_view says more)\n", KSPConvergedReasons[reason],
+                          PCFailedReasons[cause]));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "solve %.3f ms\nbackward error %.2e\nrelative residual %.2e\n", 1e3 * seconds,
+                        (double)accuracy.backwardError, (double)accuracy.residual));
+  /* KSPPREONLY never looks at a residual, and Cholesky reads the upper triangle alone. */
+  *solved = (PetscBool)(!direct || accuracy.backwardError < PETSC_SQRT_MACHINE_EPSILON);
+  if (!*solved) PetscCall(PetscPrintf(PETSC_COMM_SELF, "the solve failed: x is wrong (-pc_type cholesky needs a symmetric matrix)\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Solves for a random x and prints how it went. */
 static PetscErrorCode Solve(KSP ksp, Mat A, PetscBool *solved)
 {
-  Vec                x, b;
-  PetscReal          norm;
-  PetscLogDouble     start, end;
-  KSPConvergedReason reason;
-  Accuracy           accuracy;
+  Vec            x, b;
+  PetscReal      norm;
+  PetscLogDouble start, end;
+  Accuracy       accuracy;
 
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, &b));
@@ -123,20 +148,8 @@ static PetscErrorCode Solve(KSP ksp, Mat A, PetscBool *solved)
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(VecNorm(x, NORM_1, &norm)); /* waits for the GPU */
   PetscCall(PetscTime(&end));
-  PetscCall(KSPGetConvergedReason(ksp, &reason));
-  *solved = (PetscBool)(reason > 0 && !PetscIsInfOrNanReal(norm));
-  if (*solved) {
-    PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
-    PetscCall(PetscPrintf(PETSC_COMM_SELF, "solve %.3f ms\nbackward error %.2e\nrelative residual %.2e\n", 1e3 * (end - start),
-                          (double)accuracy.backwardError, (double)accuracy.residual));
-  } else {
-    PC             pc;
-    PCFailedReason cause;
-
-    PetscCall(KSPGetPC(ksp, &pc));
-    PetscCall(PCGetFailedReason(pc, &cause));
-    PetscCall(PetscPrintf(PETSC_COMM_SELF, "the solve failed: %s, %s\n", KSPConvergedReasons[reason], PCFailedReasons[cause]));
-  }
+  PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+  PetscCall(PrintOutcome(ksp, end - start, accuracy, solved));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscFunctionReturn(PETSC_SUCCESS);
