@@ -13,6 +13,7 @@ include conf/library.mk
 include conf/programs.mk
 include conf/run.mk
 include conf/bundle.mk
+include conf/install.mk
 endif
 endif
 include conf/lint.mk

@@ -22,7 +22,7 @@ step() {
   "$@" >>"$log" 2>&1 &
   while kill -0 $! 2>/dev/null; do
     sleep 1
-    (((SECONDS - start) % 30)) || echo "  $((SECONDS - start)) s: $(tail -n 1 "$log" | cut -c 1-90)" >&2
+    (((SECONDS - start) % 30)) || echo "  $((SECONDS - start)) s: $(grep -a '[a-z]' "$log" | tail -n 1 | tr -s ' ' | cut -c 1-90)" >&2
   done
   wait $! || {
     tail -n 30 "$log" >&2
