@@ -136,12 +136,12 @@ def print_speed(rows: dict[str, Row], card: Record) -> None:
     for phase, time in PHASES.items():
         lines = []
         for case, row in rows.items():
-            salvo = peer(row, "salvo")
-            others = (floor(case, phase, salvo, card), time(peer(row, "cudss")), time(peer(row, "mumps")))
-            lines.append([label(case, row), ms(time(salvo))])
-            for other in others:
-                lines[-1] += [ms(other), show(other / time(salvo), "{:.2f}x")]
-        print_table(f"{phase}, ms", ["case", "Salvo", "floor", "/ Salvo", "cuDSS", "/ Salvo", "MUMPS", "/ Salvo"], lines)
+            salvo = time(peer(row, "salvo"))
+            least = floor(case, phase, peer(row, "salvo"), card)
+            lines.append([label(case, row), ms(salvo), ms(least), show(salvo / least, "{:.2f}x")])
+            for other in (time(peer(row, "cudss")), time(peer(row, "mumps"))):
+                lines[-1] += [ms(other), show(other / salvo, "{:.2f}x")]
+        print_table(f"{phase}, ms", ["case", "Salvo", "floor", "Salvo / floor", "cuDSS", "/ Salvo", "MUMPS", "/ Salvo"], lines)
         for name, title in (("cudss", "cuDSS"), ("mumps", "MUMPS")):
             ratios = {case: time(peer(row, name)) / time(peer(row, "salvo")) for case, row in rows.items()}
             cells = [summary([ratios[case] for case in rows if holds(case, peer(rows[case], "salvo"))]) for holds in groups.values()]
