@@ -32,4 +32,10 @@
     args: -dll_append ${SALVO_LIB} -m 200 -n 200 -ksp_type preonly -pc_type cholesky -pc_factor_mat_solver_type salvo -ksp_view
     filter: grep -cE "back end: host .(no GPU was found|Salvo was built without nvcc)"
 
+  test:
+    suffix: auto
+    requires: gpu
+    args: -dll_append ${SALVO_LIB} -m 200 -n 200 -ksp_type preonly -pc_type cholesky -pc_factor_mat_solver_type salvo -ksp_view
+    filter: grep -o "back end: [a-z]*"
+
 TEST*/
