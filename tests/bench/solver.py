@@ -136,11 +136,11 @@ def print_speed(rows: dict[str, Row], card: Record) -> None:
     for phase, time in PHASES.items():
         lines = []
         for case, row in rows.items():
-            salvo = time(peer(row, "salvo"))
+            own = time(peer(row, "salvo"))
             least = floor(case, phase, peer(row, "salvo"), card)
-            lines.append([label(case, row), ms(salvo), ms(least), show(salvo / least, "{:.2f}x")])
+            lines.append([label(case, row), ms(own), ms(least), show(own / least, "{:.2f}x")])
             for other in (time(peer(row, "cudss")), time(peer(row, "mumps"))):
-                lines[-1] += [ms(other), show(other / salvo, "{:.2f}x")]
+                lines[-1] += [ms(other), show(other / own, "{:.2f}x")]
         print_table(f"{phase}, ms", ["case", "Salvo", "floor", "Salvo / floor", "cuDSS", "/ Salvo", "MUMPS", "/ Salvo"], lines)
         for name, title in (("cudss", "cuDSS"), ("mumps", "MUMPS")):
             ratios = {case: time(peer(row, name)) / time(peer(row, "salvo")) for case, row in rows.items()}
