@@ -73,6 +73,20 @@ static SalvoIndex FamilyEnd(const Sibling *siblings, SalvoIndex listed, SalvoInd
   return end;
 }
 
+/* Joins small siblings into fronts of one tile each way. That stores far fewer zeros than joining their parent would. */
+static void MergeSiblings(Draft *drafts, const Sibling *family, SalvoIndex size)
+{
+  const int mostPivots = Tune("SP", 16), mostBorder = Tune("SB", 32); /* TUNE */
+  for (SalvoIndex k = 1; k < size; k++) {
+    Draft *smaller = &drafts[family[k - 1].draft], *front = &drafts[family[k].draft];
+
+    if (smaller->pivots + front->pivots > mostPivots || smaller->border + front->border > mostBorder) continue;
+    front->pivots += smaller->pivots;
+    front->border += smaller->border; /* a bound on the union */
+    smaller->into = family[k].draft;
+  }
+}
+
 /* Regroups one family, sorted by border, until it is small or nothing fits a group. New fronts are appended to drafts. */
 static void GroupFamily(Draft *drafts, SalvoIndex *count, Sibling *family, SalvoIndex size)
 {
@@ -140,6 +154,11 @@ PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent
   for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
     end = FamilyEnd(siblings, listed, begin);
     for (SalvoIndex k = end - 1; k >= begin; k--) MergeIfCheap(drafts, siblings[k].draft, PETSC_FALSE);
+  }
+  listed = ListSiblings(drafts, count, siblings);
+  for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
+    end = FamilyEnd(siblings, listed, begin);
+    MergeSiblings(drafts, siblings + begin, end - begin);
   }
   listed = ListSiblings(drafts, count, siblings);
   for (SalvoIndex begin = 0, end; begin < listed; begin = end) {

@@ -8,6 +8,9 @@ static double Tune(const char *name, double v) { const char *s = getenv(name); r
 #define PANEL_BAND Tune("BAND", 4)
 #define LONG_FRONT Tune("LONG", 24)
 
+/* Fronts issued together: more than run at once, so that few tasks wait, yet few enough for the L2 cache. */
+#define BATCH (SalvoIndex)Tune("BATCH", 3000)
+
 /* Tiles of the factors are numbered by front, pivot strip, other strip and side. */
 typedef struct {
   SalvoPlan  *plan;
@@ -100,23 +103,37 @@ static void IssueBlock(const Builder *b, SalvoIndex f)
   }
 }
 
-/* The fronts of a level advance together, so that what a task waits for was issued as long before it as possible. */
-static void IssueLevel(const Builder *b, const SalvoIndex *batch, SalvoIndex count)
+/* The fronts that have a given pivot strip come first in a batch. */
+#define FOR_FRONTS_WITH(strip) for (SalvoIndex k = 0; k < count && (strip) < fronts[batch[k]].pivotStrips; k++)
+
+/* The square where a band crosses its own rows. */
+static void IssueCorner(const Builder *b, const SalvoIndex *batch, SalvoIndex count, SalvoIndex begin, SalvoIndex end)
+{
+  const SalvoFront *fronts = b->plan->fronts;
+
+  for (SalvoIndex j = begin; j < end; j++) {
+    FOR_FRONTS_WITH (j) Issue(b, batch[k], j, j, 0);
+    FOR_FRONTS_WITH (j) IssuePanel(b, batch[k], j + 1, PetscMin(end, fronts[batch[k]].pivotStrips), j, j + 1);
+  }
+}
+
+/* The fronts of a batch advance together, so that what a task waits for was issued well before it. A corner is a chain of slow steps,
+   so it is issued as soon as its own rows are, and runs beside the rest of the band before it. */
+static void IssueBatch(const Builder *b, const SalvoIndex *batch, SalvoIndex count)
 {
   const SalvoFront *fronts = b->plan->fronts;
   const SalvoIndex  longest = fronts[batch[0]].pivotStrips, width = longest >= LONG_FRONT ? PANEL_BAND : 1;
 
+  IssueCorner(b, batch, count, 0, width);
   for (SalvoIndex band = 0; band < longest; band += width) {
-    for (SalvoIndex j = band; j < band + width; j++) {
-      for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++) Issue(b, batch[k], j, j, 0);
-      for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++) {
-        IssuePanel(b, batch[k], j + 1, PetscMin(band + width, fronts[batch[k]].pivotStrips), j, j + 1);
-      }
-    }
-    for (SalvoIndex k = 0; k < count && band < fronts[batch[k]].pivotStrips; k++) {
-      const SalvoIndex end = PetscMin(band + width, fronts[batch[k]].pivotStrips);
+    const SalvoIndex next = band + width;
 
-      IssuePanel(b, batch[k], end, fronts[batch[k]].strips, band, end);
+    FOR_FRONTS_WITH (next) IssuePanel(b, batch[k], next, PetscMin(next + width, fronts[batch[k]].pivotStrips), band, next);
+    IssueCorner(b, batch, count, next, next + width);
+    FOR_FRONTS_WITH (band) {
+      const SalvoFront *front = &fronts[batch[k]];
+
+      IssuePanel(b, batch[k], PetscMin(next + width, front->pivotStrips), front->strips, band, PetscMin(next, front->pivotStrips));
     }
   }
   for (SalvoIndex k = 0; k < count; k++) IssueBlock(b, batch[k]);
@@ -152,7 +169,9 @@ PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan)
     SalvoStage *stage = &plan->stages[plan->levelStage[level]];
 
     if (!stage->tasks) stage->task = plan->taskCount;
-    IssueLevel(&b, plan->sequence + plan->levelStart[level], plan->levelStart[level + 1] - plan->levelStart[level]);
+    for (SalvoIndex k = plan->levelStart[level], end = plan->levelStart[level + 1]; k < end; k += BATCH) {
+      IssueBatch(&b, plan->sequence + k, PetscMin(BATCH, end - k));
+    }
     stage->tasks = plan->taskCount - stage->task;
   }
   PetscCall(PetscFree(b.tileStart));

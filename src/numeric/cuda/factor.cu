@@ -6,16 +6,36 @@
 #include "kernels.h"
 #include "sys/cuda/launch.cuh"
 
+#include "/tmp/drv/trace.h" // TUNE
+unsigned *SalvoTrace; const void *SalvoTraceBase; // TUNE
 namespace salvo
 {
 namespace
 {
 
-constexpr int ChildBatch = 4; // children whose maps are staged together
+constexpr int ChildBatch = 4;   // children whose maps are staged together
+constexpr int LongUpdate = 256; // columns
 
 // 168 registers a thread, which a tile and a child's share of it in flight need.
 template <int Size>
 constexpr int BlocksPerSM = 384 / Tile<Size>::Threads;
+
+// What a block knows of its task. In shared memory it costs no registers, and no trip to the L2 cache after each wait.
+struct Job {
+  SalvoTask  task;
+  SalvoFront front;
+  SalvoStrip strips[2];   // of the tile's rows and columns
+  Operand    operands[2]; // the row strip on the task's side, and the column strip on the other
+  int       *progress[2]; // of those
+  int        depth;       // the columns to subtract
+  int        ready;       // how many of them are known to be finished
+  unsigned *trace; // TUNE
+
+  __device__ bool Diagonal() const { return task.rowStrip == task.columnStrip; }
+
+  // From the column strip's own columns on.
+  __device__ Operand AtTile(int which) const { return {operands[which].data + (SalvoOffset)strips[1].first * operands[which].stride, operands[which].stride}; }
+};
 
 template <int Size>
 union Shared {
@@ -32,18 +52,35 @@ struct TileTask {
   const SalvoFactorStage &stage;
   const SalvoFactors     &f;
   Shared<Size>           &shared;
-  int                    &broadcast;
-  const SalvoTask         task;
-  const SalvoFront       &front = f.fronts[task.front];
-  const SalvoStrip        rows = f.strips[task.rowStrip], columns = f.strips[task.columnStrip];
-  const int               pivots = front.pivots, side = Symmetric ? 0 : task.side, otherSide = !Symmetric && !side;
-  const bool              diagonal = task.rowStrip == task.columnStrip;
+  Job                    &job;
   Tile<Size>              tile; // negated until it is finished, so that the update adds
 
-  __device__ Operand RowStrip() const { return {f.arena + SalvoStripOffset(rows, pivots, side), SalvoStripStride(rows)}; }
-  __device__ Operand ColumnStrip() const { return {f.arena + SalvoStripOffset(columns, pivots, otherSide), SalvoStripStride(columns)}; }
-  __device__ int    *RowProgress() const { return stage.progress + 2 * task.rowStrip + side; }
-  __device__ int    *ColumnProgress() const { return stage.progress + 2 * task.columnStrip + otherSide; }
+  __device__ void Draw(unsigned *trace)
+  {
+    if (threadIdx.x == 0) {
+      const int ticket = atomicAdd(stage.ticket, 1); // TUNE
+      job.trace = trace ? trace + 4 * ticket : nullptr; Stamp(job.trace, 0, true); // TUNE
+      const SalvoTask  task = stage.tasks[ticket];
+      const SalvoFront front = f.fronts[task.front];
+      const int        strips[2] = {task.rowStrip, task.columnStrip}, sides[2] = {task.side, !Symmetric && !task.side};
+
+#pragma unroll
+      for (int k = 0; k < 2; k++) {
+        const SalvoStrip strip = job.strips[k] = f.strips[strips[k]];
+
+        job.operands[k] = {f.arena + SalvoStripOffset(strip, front.pivots, sides[k]), SalvoStripStride(strip)};
+        job.progress[k] = stage.progress + 2 * strips[k] + sides[k];
+        job.depth = min(strip.first, front.pivots);
+      }
+      job.task = task;
+      job.front = front;
+      job.ready = 0;
+    }
+    __syncthreads();
+    tile.rows = job.strips[0].rows;
+    tile.columns = job.strips[1].rows;
+    tile.Clear();
+  }
 
   static __device__ void Await(const int *counter, int target)
   {
@@ -51,40 +88,61 @@ struct TileTask {
     __syncthreads();
   }
 
+  // A thread takes one row or column in each child of the batch.
   __device__ void StageOffsets(int firstChild)
   {
-    const int count = min(ChildBatch, front.children - firstChild);
+    const SalvoFront &front = job.front;
+    const int         count = front.children - firstChild, height = front.pivots + front.borderRows, i = threadIdx.x % Size;
+    const SalvoIndex *maps = f.maps + front.map + (SalvoOffset)firstChild * height + i;
+    const SalvoChild *children = f.children + front.child + firstChild;
+    constexpr int     turns = 2 * Size / Tile<Size>::Threads;
+    int               slots[ChildBatch][turns];
+    SalvoChild        child[ChildBatch];
 
-#pragma unroll 4
-    for (int n = threadIdx.x; n < count * 2 * Size; n += tile.Threads) {
-      const int        c = n / (2 * Size), ofColumns = n / Size % 2, i = n % Size;
-      const SalvoChild child = f.children[front.child + firstChild + c];
-      const SalvoStrip strip = ofColumns ? columns : rows;
-      const int slot = i < strip.rows ? f.maps[front.map + (SalvoOffset)(firstChild + c) * (pivots + front.borderRows) + strip.first + i] : -1;
+#pragma unroll
+    for (int c = 0; c < ChildBatch; c++) {
+      if (c >= count) break;
+      child[c] = children[c];
+#pragma unroll
+      for (int n = 0; n < turns; n++) {
+        const SalvoStrip &strip = job.strips[n + threadIdx.x / Size];
 
-      shared.assembly.offsets[c][ofColumns][i] =
-          slot < 0 ? -1 : ofColumns != side ? child.block + SalvoBlockColumn(child.borderRows, slot - child.slot, Symmetric) : slot - child.slot;
+        slots[c][n] = i < strip.rows ? maps[c * height + strip.first] : -1;
+      }
+    }
+#pragma unroll
+    for (int c = 0; c < ChildBatch; c++) {
+      if (c >= count) break;
+#pragma unroll
+      for (int n = 0; n < turns; n++) {
+        const int ofColumns = n + threadIdx.x / Size, index = slots[c][n] - child[c].slot;
+
+        shared.assembly.offsets[c][ofColumns][i] = index < 0 || ofColumns == job.task.side ? index : child[c].block + SalvoBlockColumn(child[c].borderRows, index, Symmetric);
+      }
     }
   }
 
-  __device__ void AddEntries()
+  __device__ void SubtractEntries()
   {
-    auto &entries = shared.assembly.entries;
+    auto     &entries = shared.assembly.entries;
+    const int side = job.task.side, firstRow = job.strips[0].first, firstColumn = job.strips[1].first, end = job.task.entry + job.task.entries;
 
-    tile.Stream([&](int j) { return [column = entries[j]](SalvoScalar &, int i) { column[i] = 0; }; });
+    for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * (Size + 4); n += tile.Threads) reinterpret_cast<double2 *>(entries)[n] = {0, 0};
     __syncthreads();
-    for (int e = task.entry + threadIdx.x; e < task.entry + task.entries; e += tile.Threads) {
+#pragma unroll 2
+    for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads) {
       const SalvoEntry entry = f.entries[e];
 
-      entries[(side ? entry.row : entry.column) - columns.first][(side ? entry.column : entry.row) - rows.first] = -f.scaled[entry.source];
+      entries[(side ? entry.row : entry.column) - firstColumn][(side ? entry.column : entry.row) - firstRow] = __ldg(f.scaled + entry.source);
     }
     __syncthreads();
-    tile.Stream([&](int j) { return [column = entries[j]](SalvoScalar &entry, int i) { entry = column[i]; }; });
+    tile.ForEach([&](SalvoScalar &entry, int i, int j) { entry -= entries[j][i]; });
   }
 
   // The extend-add, as a gather: no atomics, and the same order of summation each time.
-  __device__ void AddChild(const SalvoOffset (&offsets)[2][Size])
+  __device__ void SubtractChild(const SalvoOffset (&offsets)[2][Size])
   {
+    const int   below = Symmetric && job.Diagonal() ? 0 : -Size; // the least row - column that the block holds
     SalvoOffset down[4], any = -1;
     SalvoScalar part[4][8];
 
@@ -93,96 +151,117 @@ struct TileTask {
     if (!__any_sync(~0u, any >= 0)) return;
 #pragma unroll
     for (int n = 0; n < 8; n++) {
-      const int         j = tile.Column(n / 2, n % 2);
-      const SalvoOffset across = offsets[1][j];
+      if (!tile.HasColumns(n / 2)) break;
+      const int          j = tile.Column(n / 2, n % 2);
+      const SalvoOffset  across = offsets[1][j];
+      const SalvoScalar *column = f.arena + across;
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        const bool present = (down[i] | across) >= 0 && !(Symmetric && diagonal && tile.Row(i) < j);
-
-        part[i][n] = present ? __ldcg(f.arena + across + down[i]) : 0;
-      }
+      for (int i = 0; i < 4; i++) part[i][n] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
     }
 #pragma unroll
-    for (int n = 0; n < 32; n++) tile.v[n % 4][n / 8][n / 4 % 2] -= part[n % 4][n / 4];
+    for (int n = 0; n < 32; n++) {
+      if (!tile.HasColumns(n / 8)) break;
+      tile.v[n % 4][n / 8][n / 4 % 2] -= part[n % 4][n / 4];
+    }
   }
 
-  __device__ void Assemble()
+  __device__ void Assemble(bool childrenFinished)
   {
-    tile.rows = rows.rows;
-    tile.columns = columns.rows;
-    tile.Clear();
-    StageOffsets(0);
-    if (task.entries) AddEntries();
-    for (int first = 0; first < front.children; first += ChildBatch) {
-      if (first) StageOffsets(first);
-      Await(stage.assembled + task.front, front.childTiles);
-      for (int c = 0; c < min(ChildBatch, front.children - first); c++) AddChild(shared.assembly.offsets[c]);
+#pragma unroll 1
+    for (int first = 0; !first || first < job.front.children; first += ChildBatch) {
+      StageOffsets(first);
+      if (!first && job.task.entries) SubtractEntries();
+      if (first || childrenFinished || !job.front.children) __syncthreads();
+      else Await(stage.assembled + job.task.front, job.front.childTiles);
+#pragma unroll 1
+      for (int c = 0; c < min(ChildBatch, job.front.children - first); c++) SubtractChild(shared.assembly.offsets[c]);
       __syncthreads();
     }
   }
 
   // Takes the earlier columns as they become ready, but in whole chunks, so that the timing cannot change the rounding.
-  __device__ void Update()
+  __device__ void Update(int done, int end)
   {
-    const int depth = min(columns.first, pivots);
+    while (done < end) {
+      if (threadIdx.x < 32) {
+        int ready = job.ready;
 
-    for (int done = 0, ready; done < depth; done = ready) {
-      if (threadIdx.x == 0) {
-        do {
-          ready = min(LoadAcquire(RowProgress()), LoadAcquire(ColumnProgress()));
-          ready = ready >= depth ? depth : ready / tile.Chunk * tile.Chunk;
-        } while (ready <= done);
-        broadcast = ready;
+        while (ready <= done) {
+          ready = __reduce_min_sync(~0u, threadIdx.x < 2 ? LoadAcquire(job.progress[threadIdx.x]) : INT32_MAX);
+          ready = ready >= job.depth ? job.depth : ready / tile.Chunk * tile.Chunk;
+        }
+        __syncwarp();
+        if (threadIdx.x == 0) job.ready = ready;
       }
       __syncthreads();
-      ready = broadcast;
-      tile.template Multiply<Symmetric>(shared.staging, RowStrip(), ColumnStrip(), f.pivots + front.first, done, ready);
+
+      const int next = min(job.ready, end);
+
+      tile.template Multiply<Symmetric>(shared.staging, job.operands[0], job.operands[1], f.pivots + job.front.first, done, next);
+      done = next;
     }
     __syncthreads();
   }
 
-  static __device__ Operand From(Operand strip, int column) { return {strip.data + (SalvoOffset)column * strip.stride, strip.stride}; }
+  // Most of a long update comes before the assembly: its many small terms would lose their last bits if added to the large assembled
+  // ones. The last tile of it comes after, since that is what the task has to wait for.
+  __device__ void Compute()
+  {
+    const int early = Size == SALVO_NARROW_TILE || job.depth < LongUpdate ? 0 : (job.depth - Size) / tile.Chunk * tile.Chunk;
+
+    if (early) Update(0, early);
+    if (early) Stamp(job.trace, 1, !threadIdx.x); // TUNE
+    Assemble(early);
+    if (!early) Stamp(job.trace, 1, !threadIdx.x); // TUNE
+    Update(early, job.depth);
+  }
+
+  __device__ SalvoReal *Pivots() const { return f.pivots + job.front.first + job.strips[1].first; }
 
   __device__ void FinishDiagonal()
   {
-    const Operand      lower = From(RowStrip(), rows.first);
-    SalvoScalar *const sides[2] = {lower.data, From(ColumnStrip(), rows.first).data};
+    SalvoScalar *const sides[2] = {job.AtTile(0).data, job.AtTile(1).data};
 
-    FactorDiagonal(tile, shared.diagonal, Symmetric, stage, sides, lower.stride, f.pivots + front.first + rows.first);
+    FactorDiagonal(tile, shared.diagonal, Symmetric, stage, sides, job.operands[0].stride, Pivots());
     __syncthreads();
-    if (threadIdx.x < (Symmetric ? 1 : 2)) AddRelease(RowProgress() + threadIdx.x, rows.rows);
+    if (threadIdx.x < (Symmetric ? 1 : 2)) AddRelease(job.progress[threadIdx.x], tile.rows);
   }
 
   __device__ void FinishPanel()
   {
-    const Operand out = From(RowStrip(), columns.first);
-    SalvoReal     largest = 0;
+    SalvoReal largest = 0;
 
+    tile.rows = job.operands[0].stride; // so that a row of padding gets zeros, which the solve reads
     tile.BecomeOperand(shared.staging, -1);
-    Await(ColumnProgress(), columns.first + columns.rows);
-    if ((int)threadIdx.x < columns.rows) {
-      CopyAsync<8>(&shared.staging.b[threadIdx.x][Size], f.pivots + front.first + columns.first + threadIdx.x, true);
-    }
-    tile.MultiplyByTransposed(shared.staging, From(ColumnStrip(), columns.first));
+    Await(job.progress[1], job.strips[1].first + tile.columns);
+    if ((int)threadIdx.x < tile.columns) CopyAsync<8>(&shared.staging.b[threadIdx.x][Size], Pivots() + threadIdx.x, true);
+    tile.MultiplyByTransposed(shared.staging, job.AtTile(1));
+
+    const Operand out = job.AtTile(0);
+
     tile.Stream([&](int j) {
-      return [&, column = out.data + j * out.stride, pivot = shared.staging.b[j][Size]](SalvoScalar &entry, int i) {
-        column[i] = SalvoFinishEntry(&stage, entry, pivot, &largest);
-      };
+      const SalvoReal sign = Symmetric ? SalvoSign(shared.staging.b[j][Size]) : 1;
+
+      return [column = out.data + j * out.stride, sign](SalvoScalar &entry, int i) { column[i] = sign * entry; };
     });
+    // A null pivot is valid only if its column is null too. That verdict is read after the launch, so nobody waits for it.
     __syncthreads();
-    if (threadIdx.x == 0) AddRelease(RowProgress(), columns.rows);
+    if (threadIdx.x == 0) AddRelease(job.progress[0], tile.columns);
+    tile.Stream([&](int j) {
+      return [&largest, limit = SalvoColumnLimit(&stage, shared.staging.b[j][Size])](SalvoScalar &entry, int) { largest = SalvoWatchEntry(largest, entry, limit); };
+    });
     SalvoRecordMagnitude(stage.status, largest);
   }
 
   __device__ void FinishBlock()
   {
-    SalvoScalar *const block = f.arena + front.block + rows.first - pivots;
-    const int          borderRows = front.borderRows;
-    const bool         lowerOnly = Symmetric && diagonal;
+    const SalvoFront  &front = job.front;
+    SalvoScalar *const block = f.arena + front.block + job.strips[0].first - front.pivots;
+    const int          borderRows = front.borderRows, firstColumn = job.strips[1].first - front.pivots, below = job.Diagonal() ? 0 : -Size;
 
     tile.Stream([&](int j) {
-      return [column = block + SalvoBlockColumn(borderRows, columns.first - pivots + j, Symmetric), skip = lowerOnly ? j : 0](SalvoScalar &entry, int i) {
-        if (i >= skip) column[i] = -entry;
+      return [column = block + SalvoBlockColumn(borderRows, firstColumn + j, Symmetric), least = j + below](SalvoScalar &entry, int i) {
+        if (!Symmetric || i >= least) column[i] = -entry;
       };
     });
     __syncthreads();
@@ -191,20 +270,18 @@ struct TileTask {
 };
 
 template <int Size, bool Symmetric>
-__global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) FactorKernel(const __grid_constant__ SalvoFactorStage stage)
+__global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) FactorKernel(const __grid_constant__ SalvoFactorStage stage, unsigned *trace)
 {
-  __shared__ int ticket, broadcast;
+  __shared__ Job            job;
+  TileTask<Size, Symmetric> t = {stage, stage.factors, DynamicShared<Shared<Size>>(), job, {}};
 
-  if (threadIdx.x == 0) ticket = atomicAdd(stage.ticket, 1);
-  __syncthreads();
-
-  TileTask<Size, Symmetric> t = {stage, stage.factors, DynamicShared<Shared<Size>>(), broadcast, stage.tasks[ticket]};
-
-  t.Assemble();
-  t.Update();
-  if (t.columns.first >= t.pivots) t.FinishBlock();
-  else if (t.diagonal) t.FinishDiagonal();
+  t.Draw(trace);
+  t.Compute();
+  Stamp(job.trace, 2, !threadIdx.x); // TUNE
+  if (job.strips[1].first >= job.front.pivots) t.FinishBlock();
+  else if (job.Diagonal()) t.FinishDiagonal();
   else t.FinishPanel();
+  Stamp(job.trace, 3, !threadIdx.x); // TUNE
 }
 
 template <int Size>
@@ -213,7 +290,7 @@ cudaError_t LaunchStage(const SalvoFactorStage &stage, cudaStream_t stream)
   const auto        kernel = stage.factors.symmetric ? FactorKernel<Size, true> : FactorKernel<Size, false>;
   const cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Shared<Size>));
 
-  return error ? error : Launch(kernel, stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage);
+  return error ? error : Launch(kernel, stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage, SalvoTrace ? SalvoTrace + 4 * (stage.tasks - (const SalvoTask *)SalvoTraceBase) : nullptr);
 }
 
 } // namespace

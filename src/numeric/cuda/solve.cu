@@ -9,6 +9,7 @@
 #include "sys/cuda/launch.cuh"
 #include "sys/cuda/mma.cuh"
 
+#include "/tmp/drv/trace.h" // TUNE
 namespace salvo
 {
 namespace
@@ -17,35 +18,38 @@ namespace
 constexpr int Warps = 4;
 constexpr int Interlace = 8; // right-hand sides that a warp takes when there are several: the width of one tensor-core multiply
 
-// A NaN of all ones.
-__device__ inline bool IsEmpty(SalvoScalar value)
+// Empty is a NaN of all ones.
+__device__ inline unsigned HighBits(SalvoScalar value)
 {
-  return __double2hiint(value) == -1;
+  return __double2hiint(value);
 }
 
-// address(n) is where value n will appear, or null for a zero.
-template <int N, typename Address>
-__device__ inline void Await(SalvoScalar (&values)[N], Address address)
+// Loads value n by load(n), and returns whether all the warp's values are there.
+template <int N, typename Load>
+__device__ inline bool TryLoad(SalvoScalar (&values)[N], Load load)
 {
-  for (;;) {
-    const SalvoScalar *missing = nullptr;
+  unsigned highest = 0;
 
 #pragma unroll
-    for (int n = 0; n < N; n++) values[n] = address(n) ? LoadRelaxed(address(n)) : 0;
+  for (int n = 0; n < N; n++) values[n] = load(n);
 #pragma unroll
-    for (int n = 0; n < N; n++) missing = IsEmpty(values[n]) ? address(n) : missing;
-    if (!__any_sync(~0u, missing != nullptr)) return;
-    // Polling for one of many keeps waiting warps from flooding the cache.
-    while (N > 4 && __any_sync(~0u, missing && IsEmpty(LoadRelaxed(missing)))) {}
+  for (int n = 0; n < N; n++) highest = max(highest, HighBits(values[n]));
+  return __all_sync(~0u, highest != ~0u);
+}
+
+// At most 1024 entries.
+__device__ inline void Prefetch(const SalvoScalar *data, int count)
+{
+#pragma unroll
+  for (int k = threadIdx.x % 32 * 16, n = 0; n < 2; n++, k += 512) {
+    if (k < count) PrefetchToL2(data + k);
   }
 }
 
-__device__ inline void Prefetch(const SalvoScalar *data, int count)
-{
-  for (int k = threadIdx.x % 32 * 16; k < count; k += 32 * 16) PrefetchToL2(data + k);
-}
-
 // A step on Rows rows for Width right-hand sides. With a single one, all eight columns of the multiply compute the same.
+//
+// Rows and columns are dealt to the lanes in pairs, so that a lane's share of 16 x 8 entries is a 2 x 2 block: two 16-byte loads, whether
+// or not the matrix is transposed.
 template <int Rows, int Width>
 struct Step {
   static constexpr int  Depth = 1024 / Rows; // columns loaded at a time: 32 entries a lane
@@ -65,77 +69,94 @@ struct Step {
   SalvoScalar         value[Outputs] = {};
   SalvoScalar         sum[4][2] = {}; // a wide step alternates between two pairs, to halve the chain of dependent multiplies
 
-  static __device__ int Row(int n) { return 8 * (Width == 1 ? QuadSlot() : n / 2) + Quad(); }
+  static __device__ int RowOfSum(int i) { return i / 2 * 16 + 2 * Quad() + i % 2; }
+  static __device__ int Row(int n) { return RowOfSum(Width == 1 ? QuadSlot() : n / 2); }
   static __device__ int Column(int n) { return Width == 1 ? 0 : 2 * QuadSlot() + n % 2; }
+
+  // The column of A, and row of x, that a lane brings to multiply m.
+  static __device__ int Inner(int m) { return m / 2 * 8 + 2 * QuadSlot() + m % 2; }
 
   // Slots of the workspace: the two sweeps' results by position, and a wide front's rows on their way to its diagonal tiles.
   __device__ int ResultSlot(bool forward) const { return front.first + (forward ? 0 : f.n); }
   __device__ int PendingSlot(bool forward) const { return front.slot + front.borderRows + (forward ? 0 : pivots); }
 
-  __device__ SalvoScalar *At(int slot, int column) const { return slot < 0 ? nullptr : work + (SalvoOffset)slot * Width + column; }
+  __device__ SalvoScalar *At(int slot, int column) const { return work + (SalvoOffset)slot * Width + column; }
   __device__ int          Side(bool forward) const { return forward == s.transpose; } // of the order and the scaling
   __device__ const SalvoScalar *Data(SalvoStrip of, bool forward) const { return f.arena + SalvoStripOffset(of, pivots, !f.symmetric && Side(forward)); }
 
-  // sum += A x, where fetch gives a lane its part of x.
-  template <typename Fetch>
-  __device__ void MultiplyBy(const SalvoScalar *a, int rowStride, int columnStride, int depth, Fetch fetch)
+  // sum += A x, where fetch gives a lane its part of x, with zeros past depth. There, and past the last row, A's edge is read again.
+  template <bool Transposed, typename Fetch>
+  __device__ void MultiplyBy(const SalvoScalar *a, unsigned stride, int depth, Fetch fetch)
   {
-    SalvoScalar left[Depth / 4][Rows / 8], right[Depth / 4];
+    double2     left[Depth / 8][Rows / 16][2];
+    SalvoScalar right[Depth / 4];
 
-    a += Quad() * rowStride + QuadSlot() * columnStride;
 #pragma unroll
-    for (int k = 0; k < Depth / 4; k++) {
-      if (4 * (k & ~1) >= depth) break;
+    for (int k = 0; k < Depth / 8; k++) {
+      if (!Wide && 8 * k >= depth) break;
 #pragma unroll
-      for (int i = 0; i < Rows / 8; i++) {
-        left[k][i] = 8 * i + Quad() < rows && 4 * k + QuadSlot() < depth ? __ldg(a + 8 * i * rowStride + 4 * k * columnStride) : 0;
+      for (int n = 0; n < Rows / 8; n++) {
+        const unsigned row = min(RowOfSum(Transposed ? n : n & 2), Transposed ? rows - 1 : (rows - 1) & ~1);
+        const unsigned column = min(Inner(2 * k + (Transposed ? 0 : n % 2)), Transposed ? (depth - 1) & ~1 : depth - 1);
+
+        left[k][n / 2][n % 2] = __ldg(reinterpret_cast<const double2 *>(a + (Transposed ? row * stride + column : column * stride + row)));
       }
     }
     fetch(right);
 #pragma unroll
-    for (int k = 0; k < Depth / 4; k++) {
-      if (4 * (k & ~1) >= depth) break;
-      if constexpr (Wide) Mma(sum[k % 2 * 2], sum[k % 2 * 2 + 1], left[k][0], left[k][1], right[k]);
-      else {
-        Mma(sum[0], sum[1], left[k][0], left[k][1], right[k]);
-        if (rows > 16) Mma(sum[2], sum[3], left[k][2], left[k][3], right[k]);
+    for (int m = 0; m < Depth / 4; m++) {
+      if (!Wide && m / 2 * 8 >= depth) break;
+#pragma unroll
+      for (int n = 0; n < Rows / 16; n++) {
+        const double2(&block)[2] = left[m / 2][n];
+        const int i = Wide ? m % 2 * 2 : 2 * n;
+
+        if (!Transposed) Mma(sum[i], sum[i + 1], block[m % 2].x, block[m % 2].y, right[m]);
+        else Mma(sum[i], sum[i + 1], m % 2 ? block[0].y : block[0].x, m % 2 ? block[1].y : block[1].x, right[m]);
       }
     }
   }
 
-  // The same, for an x whose row k will appear in slot(k).
-  template <typename Slot>
-  __device__ void Multiply(const SalvoScalar *a, int rowStride, int columnStride, int depth, Slot slot)
+  // The same, for an x whose row k will appear in slot(k). Thousands of warps may be waiting for one x, and would hold up the few that
+  // all depend on. So one with more multiplies following polls a single entry, and sleeps in between.
+  template <bool Transposed, typename Slot>
+  __device__ void Multiply(const SalvoScalar *a, int stride, int depth, int following, Slot slot)
   {
-    MultiplyBy(a, rowStride, columnStride, depth, [&](SalvoScalar(&right)[Depth / 4]) {
+    MultiplyBy<Transposed>(a, stride, depth, [&](SalvoScalar(&right)[Depth / 4]) {
       constexpr int count = Width == 1 ? Depth / 32 : Depth / 4;
+      const auto    inner = [](int n) { return Width == 1 ? 32 * n + (int)threadIdx.x % 32 : Inner(n); };
       SalvoScalar   fetched[count];
       int           slots[count];
 
 #pragma unroll
-      for (int n = 0; n < count; n++) {
-        const int k = Width == 1 ? 32 * n + threadIdx.x % 32 : 4 * n + QuadSlot();
+      for (int n = 0; n < count; n++) slots[n] = slot(min(inner(n), depth - 1));
+      while (!TryLoad(fetched, [&](int n) { return inner(n) < depth ? LoadRelaxed(At(slots[n], Quad() % Width)) : 0; })) {
+        if (Width == 1 && !following) continue;
+        const SalvoScalar *one = At(slot(0), 0);
 
-        slots[n] = k < depth ? slot(k) : -1;
+        do __nanosleep(min(following, 4) * (tune >> 4 ? (tune >> 4) - 1 : 200));
+        while (__any_sync(~0u, HighBits(LoadRelaxed(one)) == ~0u));
       }
-      Await(fetched, [&](int n) { return At(slots[n], Quad() % Width); });
 #pragma unroll
-      for (int k = 0; k < Depth / 4; k++) right[k] = Width == 1 ? __shfl_sync(~0u, fetched[k / 8 % count], 4 * k % 32 + QuadSlot()) : fetched[k % count];
+      for (int m = 0; m < Depth / 4; m++) right[m] = Width == 1 ? __shfl_sync(~0u, fetched[m / 8 % count], Inner(m % 8)) : fetched[m % count];
     });
   }
 
   // value += factor sum
   __device__ void Collect(SalvoScalar factor)
   {
-    SalvoScalar total[4][2];
+    const auto total = [&](int i, int e) { return Wide ? sum[i % 2][e] + sum[i % 2 + 2][e] : sum[i][e]; };
 
+    if constexpr (Width == 1) {
+      const SalvoScalar even = QuadSlot() < 2 ? total(0, 0) : total(2, 0), odd = QuadSlot() < 2 ? total(1, 0) : total(3, 0);
+
+      value[0] += factor * (QuadSlot() % 2 ? odd : even);
+    } else {
 #pragma unroll
-    for (int n = 0; n < 8; n++) total[n / 2][n % 2] = sum[n / 2][n % 2] + (Wide && n < 4 ? sum[n / 2 % 2 + 2][n % 2] : 0);
-#pragma unroll
-    for (int n = 0; n < 8; n++) {
-      if (Width == 1 ? n == 2 * QuadSlot() : n < Outputs) value[n % Outputs] += factor * total[n / 2][n % 2];
-      sum[n / 2][n % 2] = 0;
+      for (int n = 0; n < Outputs; n++) value[n] += factor * total(n / 2, n % 2);
     }
+#pragma unroll
+    for (int n = 0; n < 8; n++) sum[n / 2][n % 2] = 0;
   }
 
   // slot is that of the front's first row.
@@ -143,7 +164,7 @@ struct Step {
   {
 #pragma unroll
     for (int n = 0; n < Outputs; n++) {
-      if (Row(n) < rows) StoreRelaxed(At(slot + first + Row(n), Column(n)), IsEmpty(value[n]) ? (SalvoScalar)NAN : value[n]);
+      if (Row(n) < rows) StoreRelaxed(At(slot + first + Row(n), Column(n)), HighBits(value[n]) == ~0u ? (SalvoScalar)NAN : value[n]);
     }
   }
 
@@ -151,9 +172,11 @@ struct Step {
   template <typename Visit>
   __device__ void ForCallersEntries(int side, Visit visit)
   {
+    const SalvoIndex *order = f.order[side] + front.first + first;
+
 #pragma unroll
     for (int n = 0; n < Outputs; n++) {
-      if (Row(n) < rows && firstColumn + Column(n) < s.columns) visit(n, __ldg(f.order[side] + front.first + first + Row(n)), firstColumn + Column(n));
+      if (Row(n) < rows && firstColumn + Column(n) < s.columns) visit(n, __ldg(order + Row(n)), firstColumn + Column(n));
     }
   }
 
@@ -185,6 +208,7 @@ struct Step {
     constexpr int batch = Width == 1 ? 4 : 2;
     const int     children = front.children, height = pivots + front.borderRows;
 
+#pragma unroll 1
     for (int c = 0; c < children; c += batch) {
       const SalvoIndex *map = f.maps + front.map + (SalvoOffset)c * height + first;
       SalvoScalar       parts[batch * Outputs];
@@ -194,7 +218,7 @@ struct Step {
       for (int n = 0; n < batch * Outputs; n++) {
         slots[n] = c + n / Outputs < children && Row(n % Outputs) < rows ? __ldg(map + n / Outputs * height + Row(n % Outputs)) : -1;
       }
-      Await(parts, [&](int n) { return At(slots[n], Column(n)); });
+      while (!TryLoad(parts, [&](int n) { return slots[n] < 0 ? 0 : LoadRelaxed(At(slots[n], Column(n))); })) __nanosleep(tune & 8 ? 100 : 0);
 #pragma unroll
       for (int n = 0; n < batch * Outputs; n++) value[n % Outputs] += parts[n];
     }
@@ -208,9 +232,10 @@ struct Step {
     if (!Wide && !(tune & 1)) Prefetch(a, stride * min(strip.first + rows, pivots));
     if (first < pivots) ReadRightHandSide();
     AddChildren();
+#pragma unroll 1
     for (int k = 0; k < depth; k += Depth) {
       if (Wide && !(tune & 2)) Prefetch(a + (SalvoOffset)(k + Depth + step.row) * stride, stride * min(Rows, depth - (k + Depth + step.row)));
-      Multiply(a + (SalvoOffset)k * stride + step.row, 1, stride, min(Depth, depth - k), [&](int j) { return slot + k + j; });
+      Multiply<false>(a + (SalvoOffset)k * stride + step.row, stride, min(Depth, depth - k), (depth - k - 1) / Depth, [&](int j) { return slot + k + j; });
     }
     Collect(-1);
   }
@@ -219,50 +244,50 @@ struct Step {
   __device__ void EliminateBackward()
   {
     const SalvoIndex *border = f.borders + front.border - pivots;
-    const int         slot = ResultSlot(false), last = front.strip + front.strips - 1;
-    const auto        prefetch = [&](SalvoStrip of) { Prefetch(Data(of, false) + (SalvoOffset)first * SalvoStripStride(of), rows * SalvoStripStride(of)); };
+    const int         slot = ResultSlot(false);
+    const auto        share = [&](SalvoStrip of) { return Data(of, false) + (SalvoOffset)first * SalvoStripStride(of); };
+    int               k = front.strip + front.strips - 1;
+    SalvoStrip        below = f.strips[k];
 
-    if (!Wide && !(tune & 1)) {
-      for (int k = last; k >= step.strip; k--) prefetch(f.strips[k]);
-    }
+    if (!(tune & 1)) Prefetch(share(below), rows * SalvoStripStride(below));
     if (s.forward) {
-      Await(value, [&](int n) { return At(Row(n) < rows ? ResultSlot(true) + first + Row(n) : -1, Column(n)); });
+      while (!TryLoad(value, [&](int n) { return Row(n) < rows ? LoadRelaxed(At(ResultSlot(true) + first + Row(n), Column(n))) : 0; })) __nanosleep(tune & 8 ? 100 : 0);
       ApplySigns();
     } else ReadRightHandSide();
-    for (int k = last; k > step.strip; k--) {
-      const SalvoStrip below = f.strips[k];
-      const int        stride = SalvoStripStride(below);
+#pragma unroll 1
+    for (; k > step.strip; k--) {
+      const SalvoStrip next = f.strips[k - 1];
 
-      if (Wide && !(tune & 2) && k - 1 > step.strip) prefetch(f.strips[k - 1]);
-      Multiply(Data(below, false) + (SalvoOffset)first * stride, stride, 1, below.rows,
-               [&](int i) { return below.first < pivots ? slot + below.first + i : f.n + __ldg(border + below.first + i); });
+      if (!(tune & 2)) Prefetch(share(next), rows * SalvoStripStride(next));
+      Multiply<true>(share(below), SalvoStripStride(below), below.rows, k - step.strip - 1,
+                     [&](int i) { return below.first < pivots ? slot + below.first + i : f.n + __ldg(border + below.first + i); });
+      below = next;
     }
     Collect(-1);
   }
 
   // A narrow strip is all in this warp. A wide one's rows come from the steps before.
-  __device__ void ApplyDiagonal(bool forward)
+  template <bool Forward>
+  __device__ void ApplyDiagonal()
   {
-    const int          stride = SalvoStripStride(strip), rowStride = forward ? 1 : stride, columnStride = forward ? stride : 1;
-    const SalvoScalar *m = Data(strip, forward) + (SalvoOffset)strip.first * stride + step.row * rowStride;
+    const int          stride = SalvoStripStride(strip);
+    const SalvoScalar *m = Data(strip, Forward) + (SalvoOffset)strip.first * stride + step.row * (Forward ? 1 : stride);
 
-    if constexpr (Wide) Multiply(m, rowStride, columnStride, strip.rows, [slot = PendingSlot(forward) + strip.first](int k) { return slot + k; });
+    if constexpr (Wide) Multiply<!Forward>(m, stride, strip.rows, 0, [slot = PendingSlot(Forward) + strip.first](int k) { return slot + k; });
     else {
 #pragma unroll
       for (int n = 0; n < Outputs; n++) {
-        scratch[Row(n) * Width + Column(n)] = value[n];
+        scratch[Row(n) * Width + Column(n)] = Row(n) < rows ? value[n] : 0;
         value[n] = 0;
       }
       __syncwarp();
-      MultiplyBy(m, rowStride, columnStride, rows, [&](SalvoScalar(&right)[Depth / 4]) {
+      MultiplyBy<!Forward>(m, stride, rows, [&](SalvoScalar(&right)[Depth / 4]) {
 #pragma unroll
-        for (int k = 0; k < Depth / 4; k++) right[k] = scratch[(4 * k + QuadSlot()) * Width + Quad() % Width];
+        for (int k = 0; k < Depth / 4; k++) right[k] = scratch[Inner(k) * Width + Quad() % Width];
       });
     }
     Collect(1);
-    Publish(ResultSlot(forward));
-    if (forward && !s.backward) ApplySigns();
-    if (!forward || !s.backward) WriteSolution();
+    Publish(ResultSlot(Forward));
   }
 
   __device__ void Run()
@@ -271,31 +296,35 @@ struct Step {
 
     if (step.kind == SALVO_STEP_FORWARD) EliminateForward();
     else if (step.kind == SALVO_STEP_BACKWARD) EliminateBackward();
-    if (first >= pivots) Publish(front.slot - pivots);
-    else if (Wide && eliminates) Publish(PendingSlot(forward));
-    else ApplyDiagonal(forward);
+    if (first >= pivots || (Wide && eliminates)) return Publish(first >= pivots ? front.slot - pivots : PendingSlot(forward));
+    if (forward) ApplyDiagonal<true>();
+    else ApplyDiagonal<false>();
+    if (forward && !s.backward) ApplySigns();
+    if (!forward || !s.backward) WriteSolution();
   }
 };
 
 template <int Width>
-__global__ void __launch_bounds__(32 * Warps, Width == 1 ? 4 : 3) SolveKernel(const __grid_constant__ SalvoSweeps s, int groups, int *lastTicket, int tune)
+__global__ void __launch_bounds__(32 * Warps, Width == 1 ? 4 : 3) SolveKernel(const __grid_constant__ SalvoSweeps s, int groups, int *lastTicket, int tune, unsigned *trace)
 {
   __shared__ SalvoScalar scratch[Warps][SALVO_NARROW_TILE * Width];
   __shared__ int         ticket;
 
-  if (threadIdx.x == 0) ticket = tune & 4 ? blockIdx.x : atomicAdd(lastTicket, 1) + 1;
+  if (threadIdx.x == 0) ticket = atomicAdd(lastTicket, 1) + 1;
   __syncthreads();
 
   // Warps that read the same factors for different right-hand sides sit side by side.
-  const int warp = threadIdx.x / 32, number = ticket * Warps + warp, index = Width == 1 ? number : number / groups, group = Width == 1 ? 0 : number % groups;
+  const int warp = WarpIndex(), number = ticket * Warps + warp, index = Width == 1 ? number : number / groups, group = Width == 1 ? 0 : number % groups;
 
   if (index >= s.stepCount) return;
+  Stamp(trace, 2 * index, threadIdx.x % 32 == 0); // TUNE
   const SalvoStep   step = s.steps[index];
   const SalvoFront &front = s.factors.fronts[step.front];
   SalvoScalar      *work = s.work + (SalvoOffset)group * s.slots * Width;
 
   if (front.tile == SALVO_WIDE_TILE) Step<SALVO_STEP_ROWS, Width>{s, s.factors, step, front, work, scratch[warp], group * Width, tune}.Run();
   else Step<SALVO_NARROW_TILE, Width>{s, s.factors, step, front, work, scratch[warp], group * Width, tune}.Run();
+  Stamp(trace, 2 * index + 1, threadIdx.x % 32 == 0); // TUNE
 }
 
 } // namespace
@@ -317,5 +346,5 @@ int SalvoCudaSolve(const SalvoSweeps *s, SalvoStream stream)
 
   return error ? error
                : Launch(s->columns == 1 ? SolveKernel<1> : SolveKernel<Interlace>, CeilDiv(s->stepCount * groups, Warps), 32 * Warps, 0, stream, *s, groups,
-                        reinterpret_cast<int *>(s->work + entries - 1), tune);
+                        reinterpret_cast<int *>(s->work + entries - 1), tune, SalvoTrace);
 }

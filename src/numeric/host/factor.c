@@ -111,7 +111,9 @@ static void FinishPanel(Work *w)
 
   SalvoGemm("N", "T", w->rows.rows, n, n, 1, w->tile, ld, w->columnData + (SalvoOffset)w->columns.first * ldm, ldm, 0, out, ld);
   for (SalvoIndex j = 0; j < n; j++) {
-    for (SalvoIndex i = 0; i < w->rows.rows; i++) out[i + j * ld] = SalvoFinishEntry(w->stage, out[i + j * ld], pivots[j], &largest);
+    const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = w->factors->symmetric ? SalvoSign(pivots[j]) : 1;
+
+    for (SalvoIndex i = 0; i < w->rows.rows; i++) largest = SalvoWatchEntry(largest, out[i + j * ld] *= sign, limit);
   }
   SalvoRecordMagnitude(w->stage->status, largest);
 }

@@ -9,12 +9,12 @@
 
 /* A tile is first eliminated down its diagonal, with no search. That stands if no multiplier and no entry of the inverses is larger
    than this; otherwise the tile is done again with complete pivoting. */
-#define SALVO_TILE_LIMIT 16.0
+#define SALVO_TILE_LIMIT 64.0
 
 #define SALVO_BUNCH_PARLETT 0.64 /* (1 + sqrt(17)) / 8 */
 
 typedef struct {
-  SalvoScalar *a;
+  SalvoScalar *a; /* with room for whole runs of columns, as have the lines */
   SalvoIndex   n, ld;
   bool         symmetric;
   bool         pivoted; /* the arrays from order on are in use */
@@ -48,11 +48,17 @@ SALVO_SHARED void SalvoTileEliminate(const SalvoTile *t, SalvoIndex k)
     if (i > k) *SalvoTileAt(t, 0, i, k) = *SalvoTileAt(t, 1, i, k) = 0;
   }
   SalvoTeamSync();
-  SALVO_FOR_COLUMNS (j, 0, t->n) {
+  SALVO_FOR_RUNS (j, 0, t->n) {
     SalvoScalar *__restrict__ a = t->a + j * t->ld;
-    const SalvoScalar         u = row[j];
 
-    SALVO_FOR_ROWS (i, j > k ? 0 : k + 1, t->n) a[i] -= column[i] * u;
+    SALVO_FOR_ROWS (i, j + SALVO_RUN - 1 > k ? 0 : k + 1, t->n) {
+      SalvoScalar updated[SALVO_RUN];
+
+      for (int c = 0; c < SALVO_RUN; c++) updated[c] = a[i + c * t->ld] - column[i] * row[j + c];
+      for (int c = 0; c < SALVO_RUN; c++) {
+        if (SALVO_RUN == 1 || i > k || j + c > k) a[i + c * t->ld] = updated[c];
+      }
+    }
   }
   SalvoTeamSync();
 }
@@ -106,34 +112,58 @@ SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex k)
   }
 }
 
-/* The largest entry left; its index is row + column * n. */
-SALVO_SHARED SalvoPick SalvoTileLargest(const SalvoTile *t, SalvoIndex k)
+/* The leading 20 bits of a magnitude, followed by its row and column. That is as exact as a choice of pivot need be. */
+SALVO_SHARED uint32_t SalvoTileKey(SalvoScalar entry, SalvoIndex i, SalvoIndex j)
 {
-  SalvoPick best = {0, 0};
+  uint64_t bits;
 
-  SALVO_FOR_COLUMNS (j, k, t->n) {
-    SALVO_FOR_ROWS (i, t->symmetric ? j : k, t->n) {
-      if (fabs(t->a[i + j * t->ld]) > best.value) best = SalvoPickOf(t->a[i + j * t->ld], i + j * t->n);
-    }
-  }
-  return SalvoTeamBest(best);
+  memcpy(&bits, &entry, sizeof(bits));
+  return ((uint32_t)(bits >> 32) << 1 & ~0xfffu) | (uint32_t)(j * SALVO_WIDE_TILE + i);
 }
 
-/* Bunch and Parlett's choice. Brings one or two pivots to k and returns how many. */
-SALVO_SHARED SalvoIndex SalvoTileChooseSymmetric(const SalvoTile *t, SalvoIndex k, SalvoPick largest)
+/* Where the largest entry left is, and the largest on the diagonal. */
+SALVO_SHARED void SalvoTileLargest(const SalvoTile *t, SalvoIndex k, SalvoIndex rows[2], SalvoIndex columns[2])
 {
-  SalvoPick diagonal = {0, 0};
+  uint32_t keys[2] = {0, 0};
 
-  SALVO_TEAM_FOR (i, t->n) {
-    if (i >= k) diagonal = SalvoBetterPick(diagonal, SalvoPickOf(t->a[i + i * t->ld], i));
+  SALVO_FOR_RUNS (j, k / SALVO_RUN * SALVO_RUN, t->n) {
+    SALVO_FOR_ROWS (i, k, t->n) {
+      for (int c = 0; c < SALVO_RUN; c++) {
+        const uint32_t key = SalvoTileKey(t->a[i + (j + c) * t->ld], i, j + c);
+
+        if (j + c >= k && j + c < t->n && key > keys[0]) keys[0] = key;
+        if (j + c == i && key > keys[1]) keys[1] = key;
+      }
+    }
   }
-  diagonal = SalvoTeamBest(diagonal);
-  if (diagonal.value >= SALVO_BUNCH_PARLETT * largest.value) {
-    SalvoTileBring(t, k, diagonal.index, diagonal.index);
+  SalvoTeamMax(keys);
+  for (int n = 0; n < 2; n++) {
+    rows[n] = keys[n] % SALVO_WIDE_TILE;
+    columns[n] = keys[n] / SALVO_WIDE_TILE % SALVO_WIDE_TILE;
+  }
+}
+
+/* Brings the next pivots to k and returns how many: 0 if all that is left is null, or 2 where Bunch and Parlett would choose so. */
+SALVO_SHARED SalvoIndex SalvoTileChoose(const SalvoTile *t, SalvoIndex k, SalvoReal nullPivot)
+{
+  SalvoIndex i[2], j[2];
+
+  SalvoTileLargest(t, k, i, j);
+
+  const SalvoReal largest = fabs(*SalvoTileAt(t, 0, i[0], j[0])), diagonal = fabs(*SalvoTileAt(t, 0, i[1], j[1]));
+  const bool      onDiagonal = diagonal >= SALVO_BUNCH_PARLETT * largest, pair = t->symmetric && !onDiagonal && i[0] != j[0];
+
+  SalvoTeamSync();
+  if (largest <= nullPivot) return 0;
+  if (!pair) {
+    SalvoTileBring(t, k, onDiagonal ? i[1] : i[0], onDiagonal ? j[1] : j[0]);
     return 1;
   }
-  SalvoTileBring(t, k, largest.index / t->n, largest.index / t->n);
-  SalvoTileBring(t, k + 1, largest.index % t->n, largest.index % t->n);
+
+  const SalvoIndex first = i[0] < j[0] ? i[0] : j[0], second = i[0] + j[0] - first;
+
+  SalvoTileBring(t, k, first, first);
+  SalvoTileBring(t, k + 1, second, second);
   SalvoTileRotate(t, k);
   return 2;
 }
@@ -148,13 +178,7 @@ SALVO_SHARED void SalvoTilePivot(SalvoTile *t, SalvoReal nullPivot)
     t->cosine[i] = 1;
     t->sine[i] = 0;
   }
-  while (k < t->n) {
-    const SalvoPick largest = SalvoTileLargest(t, k);
-    SalvoIndex      count = 1;
-
-    if (largest.value <= nullPivot) break;
-    if (t->symmetric) count = SalvoTileChooseSymmetric(t, k, largest);
-    else SalvoTileBring(t, k, largest.index % t->n, largest.index / t->n);
+  for (SalvoIndex count; k < t->n && (count = SalvoTileChoose(t, k, nullPivot));) {
     for (; count; count--) SalvoTileEliminate(t, k++);
   }
   SALVO_FOR_COLUMNS (j, k, t->n) {
@@ -179,42 +203,58 @@ SALVO_SHARED void SalvoRecordMagnitude(SalvoStatus *status, SalvoReal magnitude)
   if (magnitude > SALVO_QUIET) SalvoRaise(&status->magnitude, magnitude);
 }
 
-/* Writes M0, M1 and D. */
+SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoReal d, bool null, SalvoReal *pivot)
+{
+  *pivot = null ? 0 : d;
+  if (null) SalvoIncrement(&status->nulls);
+  if (fabs(d) < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / fabs(d));
+  if (fabs(d) > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(fabs(d)));
+}
+
+/* Writes M0, M1 and D, with zeros in a row of padding. */
 SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex ld, SalvoReal *pivots, SalvoStatus *status)
 {
   SalvoReal largest = 0;
 
   SALVO_TEAM_FOR (i, t->n) {
-    const SalvoReal d = t->a[i + i * t->ld], root = sqrt(fabs(d));
+    const SalvoReal d = t->a[i + i * t->ld];
 
-    t->line[0][i] = 1 / root;
+    t->line[0][i] = 1 / sqrt(fabs(d));
     t->line[1][i] = copysign(t->line[0][i], d);
-    pivots[i] = i < t->rank ? d : 0;
-    largest = SalvoLarger(largest, root);
-    if (i >= t->rank) SalvoIncrement(&status->nulls);
-    if (fabs(d) < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / fabs(d));
+    SalvoRecordPivot(status, d, i >= t->rank, &pivots[i]);
   }
   SalvoTeamSync();
   for (int side = 0; side < 2; side++) {
     if (side && t->symmetric) break;
-    SALVO_FOR_ROWS (i, 0, t->n) {
-      const SalvoReal scale = t->line[side][i];
+    SALVO_FOR_COLUMNS (j, 0, t->n) {
+      SalvoScalar *column = sides[side] + (t->pivoted ? t->order[side][j] : j) * ld;
 
-      SALVO_FOR_COLUMNS (j, 0, t->n) {
+      SALVO_FOR_ROWS (i, 0, t->n) {
         SalvoScalar entry = SalvoTileInverse(t, side, i, j);
 
         if (t->pivoted) entry = t->cosine[j] * entry + t->sine[j] * SalvoTileInverse(t, side, i, t->mate[j]);
         largest = SalvoLarger(largest, entry);
-        sides[side][i + (t->pivoted ? t->order[side][j] : j) * ld] = scale * entry;
+        column[i] = t->line[side][i] * entry;
+        if (i == t->n - 1 && t->n < ld) column[t->n] = 0;
       }
     }
   }
   SalvoRecordMagnitude(status, largest);
 }
 
-/* Finishes an entry in the column of this pivot, outside the diagonal tile, and notes its magnitude. */
-SALVO_SHARED SalvoScalar SalvoFinishEntry(const SalvoFactorStage *stage, SalvoScalar entry, SalvoReal pivot, SalvoReal *largest)
+/* Outside its diagonal tile, a symmetric factor's column takes its pivot's sign. */
+SALVO_SHARED SalvoReal SalvoSign(SalvoReal pivot)
 {
-  *largest = pivot == 0 && fabs(entry) > stage->nullColumn ? INFINITY : SalvoLarger(*largest, entry);
-  return stage->factors.symmetric && pivot < 0 ? -entry : entry;
+  return pivot < 0 ? -1 : 1;
+}
+
+/* Past this, an entry in the pivot's column makes the factors unusable. */
+SALVO_SHARED SalvoReal SalvoColumnLimit(const SalvoFactorStage *stage, SalvoReal pivot)
+{
+  return pivot == 0 ? stage->nullColumn : INFINITY;
+}
+
+SALVO_SHARED SalvoReal SalvoWatchEntry(SalvoReal largest, SalvoScalar entry, SalvoReal limit)
+{
+  return fabs(entry) > limit ? INFINITY : SalvoLarger(largest, entry);
 }

@@ -1,7 +1,6 @@
 /* What happens to one entry of A, or one row of a residual. */
 #pragma once
 
-#include <string.h>
 #include "team.h"
 
 #define SALVO_EXPONENT_BIAS 16384 /* keeps recorded exponents positive, so that 0 means a row of zeros */

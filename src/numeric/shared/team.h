@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <string.h>
 #include <salvo/private/backend.h>
 
 /* A magnitude and where it was found. */
@@ -23,6 +24,10 @@ SALVO_INLINE SalvoPick SalvoBetterPick(SalvoPick a, SalvoPick b)
 #define SALVO_TEAM_FOR(i, n)             for (SalvoIndex i = threadIdx.x; i < (n); i += blockDim.x)
 #define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin) + threadIdx.x / 32; j < (end); j += blockDim.x / 32)
 #define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin) + threadIdx.x % 32; i < (end); i += 32)
+
+/* Columns j to j + SALVO_RUN - 1, so that a thread has that many independent loads in flight. */
+#define SALVO_RUN                     8
+#define SALVO_FOR_RUNS(j, begin, end) for (SalvoIndex j = (begin) + threadIdx.x / 32 * SALVO_RUN; j < (end); j += blockDim.x / 32 * SALVO_RUN)
 
 SALVO_SHARED bool SalvoTeamLeader(void)
 {
@@ -49,6 +54,19 @@ SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
   return pick;
 }
 
+/* The largest of each of two keys. Also synchronizes. */
+SALVO_SHARED void SalvoTeamMax(uint32_t keys[2])
+{
+  __shared__ uint32_t byWarp[8][2];
+
+  for (int k = 0; k < 2; k++) keys[k] = __reduce_max_sync(~0u, keys[k]);
+  __syncthreads();
+  if (blockDim.x == 32) return;
+  for (int k = 0; k < 2 && threadIdx.x % 32 == 0; k++) byWarp[threadIdx.x / 32][k] = keys[k];
+  __syncthreads();
+  for (int k = 0; k < 2; k++) keys[k] = __reduce_max_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? byWarp[threadIdx.x % 32][k] : 0);
+}
+
 /* Magnitudes order as their bits do. */
 SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
 {
@@ -73,6 +91,9 @@ SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
 #define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin); j < (end); j++)
 #define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin); i < (end); i++)
 
+#define SALVO_RUN      1
+#define SALVO_FOR_RUNS SALVO_FOR_COLUMNS
+
 SALVO_SHARED bool SalvoTeamLeader(void)
 {
   return true;
@@ -85,6 +106,10 @@ SALVO_SHARED void SalvoTeamSync(void)
 SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
 {
   return pick;
+}
+
+SALVO_SHARED void SalvoTeamMax(uint32_t keys[2])
+{
 }
 
 SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)

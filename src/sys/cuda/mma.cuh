@@ -1,8 +1,14 @@
-// The FP64 tensor-core multiply.
+// FP64 arithmetic that C++ cannot spell: the tensor-core multiply, and a short reciprocal.
 #pragma once
 
 namespace salvo
 {
+
+// The shuffle tells the compiler that a warp's lanes agree, so that branches on the result need no reconvergence.
+__device__ inline int WarpIndex()
+{
+  return __shfl_sync(~0u, threadIdx.x / 32, 0);
+}
 
 // A warp's lanes form eight quads. In C = A B, a lane holds A at (quad, slot), B at (slot, quad), and C at (quad, 2 slot + {0, 1}).
 __device__ inline int Quad()
@@ -26,6 +32,16 @@ __device__ inline void Mma(double (&upper)[2], double (&lower)[2], double aUpper
   asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(upper[0]), "+d"(upper[1]) : "d"(aUpper), "d"(b));
   asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(lower[0]), "+d"(lower[1]) : "d"(aLower), "d"(b));
 #endif
+}
+
+// Within an ulp, in half the dependent steps of a division. Subnormal numbers count as zero.
+__device__ inline double Reciprocal(double x)
+{
+  double y;
+
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1.0);
+  return fma(y, fma(error, error, error), y);
 }
 
 } // namespace salvo

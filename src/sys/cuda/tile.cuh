@@ -30,16 +30,31 @@ struct Tile {
 
   SalvoScalar v[4][4][2]; // by Row(i) and Column(j, e)
   int         rows, columns;
+  const unsigned warp = Size == 32 ? 0 : WarpIndex();
 
-  static __device__ int WarpRow() { return Size == 32 ? 0 : 32 * (threadIdx.x / 32 % WarpsAcross); }
-  static __device__ int WarpColumn() { return Size == 32 ? 0 : 32 * (threadIdx.x / 32 / WarpsAcross); }
-  static __device__ int Row(int i) { return WarpRow() + 8 * i + Quad(); }
-  static __device__ int Column(int j, int e) { return WarpColumn() + 8 * j + 2 * QuadSlot() + e; }
+  __device__ int WarpRow() const { return Size == 32 ? 0 : warp % WarpsAcross * 32; }
+  __device__ int WarpColumn() const { return Size == 32 ? 0 : warp / WarpsAcross * 32; }
+  __device__ int Row(int i) const { return WarpRow() + 8 * i + Quad(); }
+  __device__ int Column(int j, int e) const { return WarpColumn() + 8 * j + 2 * QuadSlot() + e; }
 
   __device__ void Clear()
   {
 #pragma unroll
     for (int k = 0; k < 32; k++) v[k / 8][k / 2 % 4][k % 2] = 0;
+  }
+
+  __device__ bool HasRows(int i) const { return WarpRow() + 8 * i < rows; }
+  __device__ bool HasColumns(int j) const { return WarpColumn() + 8 * j < columns; }
+
+  // Calls visit(entry, row, column), also for entries outside the tile, up to a multiple of eight columns.
+  template <typename Visit>
+  __device__ void ForEach(Visit visit)
+  {
+#pragma unroll
+    for (int n = 0; n < 32; n++) {
+      if (!HasColumns(n / 8)) break;
+      visit(v[n % 4][n / 8][n / 4 % 2], Row(n % 4), Column(n / 8, n / 4 % 2));
+    }
   }
 
   // The store stream. For each of this thread's columns, open(column) gives the function that is called as (entry, row).
@@ -48,6 +63,7 @@ struct Tile {
   {
 #pragma unroll
     for (int j = 0; j < 4; j++) {
+      if (!HasColumns(j)) break;
 #pragma unroll
       for (int e = 0; e < 2; e++) {
         if (Column(j, e) >= columns) continue;
@@ -90,7 +106,7 @@ struct Tile {
     for (int j = 0; j < 4; j++) {
 #pragma unroll
       for (int i = 0; i < 4; i += 2) {
-        if (Whole || (WarpRow() + 8 * i < rows && WarpColumn() + 8 * j < columns)) Mma(v[i][j], v[i + 1][j], left[i], left[i + 1], right[j]);
+        if (Whole || (HasRows(i) && HasColumns(j))) Mma(v[i][j], v[i + 1][j], left[i], left[i + 1], right[j]);
       }
     }
   }
@@ -99,10 +115,10 @@ struct Tile {
   template <bool Signed>
   __device__ void MultiplyChunk(Columns a, Columns b, int depth)
   {
-    if (depth >= Chunk && WarpRow() + 16 < rows && WarpColumn() + 24 < columns) {
+    if (depth >= Chunk && HasRows(2) && HasColumns(3)) {
 #pragma unroll
       for (int k = 0; k < Chunk; k += 4) MultiplyStep<Signed, true>(a, b, k);
-    } else if (WarpRow() < rows && WarpColumn() < columns) {
+    } else if (HasRows(0) && HasColumns(0)) {
 #pragma unroll 1
       for (int k = 0; k < min(depth, Chunk); k += 4) MultiplyStep<Signed, false>(a, b, k);
     }
@@ -135,12 +151,7 @@ struct Tile {
   // The first half of v = factor v m^T, which can be done before m exists.
   __device__ void BecomeOperand(Staging &staging, SalvoScalar factor)
   {
-#pragma unroll
-    for (int k = 0; k < 32; k++) {
-      const int i = k % 4, j = k / 8, e = k / 4 % 2;
-
-      if (WarpColumn() + 8 * j < columns) staging.a[Column(j, e)][Row(i)] = Column(j, e) < columns ? factor * v[i][j][e] : 0;
-    }
+    ForEach([&](SalvoScalar &entry, int i, int j) { staging.a[j][i] = j < columns ? factor * entry : 0; });
     Clear();
   }
 
