@@ -3,6 +3,9 @@
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
+# Make 4.4 expands command-line variables for each $(shell), and a file's name must never be expanded; see conf/run.mk.
+unexport MATRIX
+
 SALVO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/salvo
 
 # Cleaning and formatting must not set off a build of PETSc.
