@@ -29,7 +29,8 @@ lint: $(LINT_TOOLS)/.complete
 	@$(LINT_TOOLS)/bin/mypy --strict --no-error-summary --cache-dir build/mypy $(PYTHON_FILES)
 	@echo "  shellcheck"; shellcheck $(SHELL_FILES)
 	@echo "  cppcheck"; cppcheck -q --error-exitcode=1 --enable=warning,portability --inline-suppr --std=c11 -DSALVO_HAVE_CUDA \
-	  --include=conf/cppcheck.h -Iinclude -Isrc -Itests/support -Itutorials/support $(filter %.c,$(C_FILES))
+	  --suppress=normalCheckLevelMaxBranches --include=conf/cppcheck.h \
+	  -Iinclude -Isrc -Itests/support -Itutorials/support $(filter %.c,$(C_FILES))
 	@echo "  compilers"; $(MAKE) -s objects BUILD=$(BUILD)/lint CFLAGS='$(CFLAGS) -Werror' CUDA_GENCODE=-arch=compute_90 \
 	  NVCCFLAGS='$(NVCCFLAGS) -Werror all-warnings -Xcompiler -Werror' >/dev/null
 endif
