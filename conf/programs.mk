@@ -28,7 +28,7 @@ $(SUPPORT_LIB): $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o)
 define link-program
 @mkdir -p $(@D)
 @echo "  LINK  $@"
-@$(CC) -Wl,--as-needed,--enable-new-dtags,-rpath,$(abspath $(BUILD)) $(LDFLAGS) $^ $(SALVO_LIBS) $(if $(NVCC),-lcusparse) -lz -ldl -lm -o $@
+@$(CC) -Wl,--as-needed,--enable-new-dtags,-rpath,$(abspath $(BUILD)) $(LDFLAGS) $^ $(SALVO_LIBS) $(if $(NVCC),-lcublas -lcusparse) -lz -ldl -lm -o $@
 endef
 $(call programs,$(filter %.c,$(PROGRAM_SOURCES))): $(BUILD)/%: $(BUILD)/obj/%.c.o $(SUPPORT_LIB) $(SALVO_LIB)
 	$(link-program)

@@ -46,8 +46,7 @@ static PetscErrorCode MakeMatrixResident(SalvoSolver *s)
   if (s->matrix.source) PetscCall(SalvoMirror(engine, &s->held.source, s->matrix.source, entries * sizeof(SalvoIndex)));
   if (s->base) PetscCall(SalvoMirror(engine, &s->held.base, s->base, n * sizeof(SalvoIndex)));
   SalvoReserve(engine, &s->held.values, entries * sizeof(SalvoScalar));
-  SalvoReserve(engine, &s->held.scaled, PetscMax(entries, (size_t)s->matrix.stored) * sizeof(SalvoScalar));
-  SalvoReserve(engine, &s->held.scales, 2 * n * sizeof(SalvoReal));
+  SalvoReserve(engine, &s->held.scales, SalvoPlanSides(&s->plan) * n * sizeof(SalvoReal));
   SalvoReserve(engine, &s->held.pivots, n * sizeof(SalvoReal));
   s->matrixResident = !engine->wanted;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -67,11 +66,14 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
   PetscCall(MirrorPlanArray(strips, plan->stripCount));
   PetscCall(MirrorPlanArray(borders, plan->borderCount));
   PetscCall(MirrorPlanArray(maps, plan->mapCount));
-  PetscCall(MirrorPlanArray(entries, plan->entryCount));
+  PetscCall(MirrorPlanArray(sources, plan->entryCount));
+  PetscCall(MirrorPlanArray(places, plan->entryCount));
   PetscCall(MirrorPlanArray(tasks, plan->taskCount));
   PetscCall(MirrorPlanArray(steps, plan->stepCount));
+  PetscCall(MirrorPlanArray(runs, plan->runCount + 1));
   PetscCall(SalvoMirror(engine, &s->planned.order[0], plan->order.row, plan->order.n * sizeof(SalvoIndex)));
-  PetscCall(SalvoMirror(engine, &s->planned.order[1], plan->order.column, plan->order.n * sizeof(SalvoIndex)));
+  if (!plan->symmetric) PetscCall(SalvoMirror(engine, &s->planned.order[1], plan->order.column, plan->order.n * sizeof(SalvoIndex)));
+  SalvoReserve(engine, &s->planned.scaled, plan->entryCount * sizeof(SalvoScalar));
   SalvoReserve(engine, &s->planned.counters, CounterBytes(plan));
   s->planResident = !engine->wanted;
   s->factors = (SalvoFactors){
@@ -82,9 +84,9 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
       .strips = s->planned.strips.data,
       .borders = s->planned.borders.data,
       .maps = s->planned.maps.data,
-      .entries = s->planned.entries.data,
-      .order = {s->planned.order[0].data, s->planned.order[1].data},
-      .scaled = s->held.scaled.data,
+      .places = s->planned.places.data,
+      .order = {s->planned.order[0].data, s->planned.order[!plan->symmetric].data},
+      .scaled = s->planned.scaled.data,
       .pivots = s->held.pivots.data,
   };
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -113,8 +115,8 @@ PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
   if (!s->matrix.source) PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->held.values.data, 0), values, s->matrix.stored, 1));
   else if (values.onDevice == engine->backend->onDevice) PetscCall(GatherValues(s, values.data, s->held.source.data, 0));
   else {
-    PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->held.scaled.data, 0), values, s->matrix.stored, 1));
-    PetscCall(GatherValues(s, s->held.scaled.data, s->held.source.data, 0));
+    PetscCall(SalvoUpload(engine, &s->held.stored, values.data, s->matrix.stored * sizeof(SalvoScalar)));
+    if (!engine->wanted) PetscCall(GatherValues(s, s->held.stored.data, s->held.source.data, 0));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -149,8 +151,10 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s)
       .base = s->held.base.data,
       .exponent = counters.exponent,
       .values = s->held.values.data,
-      .scaled = s->held.scaled.data,
-      .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + n},
+      .assembled = s->plan.entryCount,
+      .sources = s->planned.sources.data,
+      .scaled = s->planned.scaled.data,
+      .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + (s->matrix.symmetric ? 0 : n)},
       .status = counters.status,
   };
 
@@ -174,8 +178,8 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, NULL, counters.progress, counters.assembled};
 
   for (SalvoIndex k = 0; k < s->plan.stageCount; k++) {
-    stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].task;
-    stage.count = s->plan.stages[k].tasks;
+    stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].first;
+    stage.count = s->plan.stages[k].count;
     stage.tile = s->plan.stages[k].tile;
     stage.ticket = counters.tickets + k;
     SalvoLaunch(&s->engine, factor, &stage);
@@ -198,12 +202,13 @@ PetscErrorCode SalvoSolverSweep(SalvoSolver *s, int kind, PetscBool accumulate, 
 {
   const SalvoPlan *plan = &s->plan;
   const PetscBool  forward = !!(kind & SALVO_FORWARD), backward = !!(kind & SALVO_BACKWARD);
-  const SalvoIndex first = forward ? 0 : plan->forwardSteps;
   SalvoSweeps      sweeps = {
            .factors = s->factors,
-           .steps = (const SalvoStep *)s->planned.steps.data + first,
+           .steps = s->planned.steps.data,
+           .runs = s->planned.runs.data,
+           .stages = {plan->sweepStages[0], plan->sweepStages[1], plan->sweepStages[2], plan->sweepStages[3]},
            .frontCount = plan->frontCount,
-           .stepCount = (backward ? plan->stepCount : plan->forwardSteps) - first,
+           .forwardSteps = plan->forwardSteps,
            .slots = plan->slots,
            .forward = forward,
            .backward = backward,

@@ -26,7 +26,7 @@ typedef struct {
   SalvoOrder  *order;
   SalvoIndex   taken;
   struct {
-    SalvoBuffer slices, marks, maps;
+    SalvoBuffer entries, slices, marks, maps;
   } scratch;
 } Search;
 
@@ -48,8 +48,28 @@ static PetscErrorCode SortByDepth(Search *search)
       for (SalvoIndex c = 0; c < front->children; c++) search->byDepth[count++] = plan->children[front->child + c].front;
     }
   }
-  for (SalvoIndex k = 0; k < plan->taskCount; k++) search->entryStart[plan->tasks[k].front + 1] += plan->tasks[k].entries;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The plan places entries in tiles; the search has none. */
+static PetscErrorCode PlaceEntries(Search *search)
+{
+  const SalvoPlan  *plan = &search->solver->plan;
+  SalvoSearchEntry *entries;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(plan->entryCount, &entries));
+  for (const SalvoTask *task = plan->tasks; task < plan->tasks + plan->taskCount; task++) {
+    for (SalvoIndex e = task->entry; e < task->entry + task->entries; e++) {
+      const SalvoIndex i = plan->strips[task->rowStrip].first + plan->places[e].row, j = plan->strips[task->columnStrip].first + plan->places[e].column;
+
+      entries[e] = task->side ? (SalvoSearchEntry){j, i} : (SalvoSearchEntry){i, j};
+    }
+    search->entryStart[task->front + 1] += task->entries;
+  }
   for (SalvoIndex f = 0; f < plan->frontCount; f++) search->entryStart[f + 1] += search->entryStart[f];
+  PetscCall(SalvoUpload(&search->solver->engine, &search->scratch.entries, entries, plan->entryCount * sizeof(*entries)));
+  PetscCall(PetscFree(entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,6 +220,8 @@ PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, Salvo
   PetscCall(SalvoOrderCreate(solver->plan.order.n, order));
   order->nodes = 0;
   PetscCall(SortByDepth(&search));
+  PetscCall(PlaceEntries(&search));
+  job.entries = search.scratch.entries.data;
   for (SalvoIndex depth = search.depths - 1; depth >= 0 && !engine->wanted; depth--) {
     const Level spent = level;
 

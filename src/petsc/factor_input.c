@@ -13,10 +13,11 @@ static PetscErrorCode GetSequential(Mat A, Mat *sequential, Format *format)
   PetscBool baij, sbaij;
 
   PetscFunctionBegin;
+  *format = FORMAT_AIJ;
   PetscCall(MatGetDiagonalBlock(A, sequential));
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)*sequential, MATSEQBAIJ, &baij));
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)*sequential, MATSEQSBAIJ, &sbaij));
-  *format = sbaij ? FORMAT_SBAIJ : baij ? FORMAT_BAIJ : FORMAT_AIJ;
+  if (baij || sbaij) *format = sbaij ? FORMAT_SBAIJ : FORMAT_BAIJ;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

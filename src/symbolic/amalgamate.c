@@ -7,6 +7,10 @@
 #define GROUP_SIZE    8
 #define GROUP_BORDER  256
 
+/* Siblings are joined while they fit one narrow tile each way. */
+#define JOINT_PIVOTS 16
+#define JOINT_BORDER 32
+
 typedef struct {
   SalvoIndex pivots, border;
   SalvoIndex parent; /* a node of the parent front, or -1 */
@@ -18,13 +22,10 @@ typedef struct {
   SalvoIndex parent, border, draft;
 } Sibling;
 
-static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
-
 /* The share of a front's columns that may be zeros. Small fronts cost by their number, large ones by their entries. */
 static double ToleratedZeros(SalvoIndex pivots)
 {
-  static double z[4]; if (pivots < 0) { z[0] = Tune("Z0", 0.6); z[1] = Tune("Z1", 0.3); z[2] = Tune("Z2", 0.12); z[3] = Tune("Z3", 0.03); } /* TUNE */
-  return pivots <= 16 ? z[0] : pivots <= 32 ? z[1] : pivots <= 64 ? z[2] : z[3];
+  return pivots <= 16 ? 0.6 : pivots <= 32 ? 0.3 : pivots <= 64 ? 0.12 : 0.03;
 }
 
 static SalvoIndex Owner(Draft *drafts, SalvoIndex v)
@@ -73,14 +74,13 @@ static SalvoIndex FamilyEnd(const Sibling *siblings, SalvoIndex listed, SalvoInd
   return end;
 }
 
-/* Joins small siblings into fronts of one tile each way. That stores far fewer zeros than joining their parent would. */
+/* Joining small siblings stores far fewer zeros than joining their parent would. */
 static void MergeSiblings(Draft *drafts, const Sibling *family, SalvoIndex size)
 {
-  const int mostPivots = Tune("SP", 16), mostBorder = Tune("SB", 32); /* TUNE */
   for (SalvoIndex k = 1; k < size; k++) {
     Draft *smaller = &drafts[family[k - 1].draft], *front = &drafts[family[k].draft];
 
-    if (smaller->pivots + front->pivots > mostPivots || smaller->border + front->border > mostBorder) continue;
+    if (smaller->pivots + front->pivots > JOINT_PIVOTS || smaller->border + front->border > JOINT_BORDER) continue;
     front->pivots += smaller->pivots;
     front->border += smaller->border; /* a bound on the union */
     smaller->into = family[k].draft;
@@ -143,7 +143,6 @@ PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent
   Sibling   *siblings;
 
   PetscFunctionBegin;
-  ToleratedZeros(-1); /* TUNE */
   PetscCall(PetscMalloc2(2 * (size_t)count, &drafts, count, &siblings));
   for (SalvoIndex v = 0; v < count; v++) drafts[v] = (Draft){order->start[v + 1] - order->start[v], border[v], parent[v], v, 0};
   for (SalvoIndex v = 0; v < count; v++) {

@@ -1,9 +1,8 @@
 /* The rows of each front, their cutting into strips, and the maps from a front to its children. */
 #include <salvo/private/symbolic.h>
 
-static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
 /* Up to this size a front is worked on by single warps, which waste less on padding; past it, sharing operands among four pays. */
-#define NARROW_FRONT narrowFront
+#define NARROW_FRONT 160
 
 /* Node by node, walks from each earlier neighbour's front up to the node's own. The fronts passed have the node in their border,
    which therefore comes out ascending. Counts, and also stores once plan->borders exists. */
@@ -89,7 +88,6 @@ PetscErrorCode SalvoPlanStrips(SalvoPlan *plan)
   const SalvoOffset most = ((SalvoOffset)plan->order.n + plan->borderCount) / (SALVO_NARROW_TILE - 1) + 2 * (SalvoOffset)plan->frontCount;
   SalvoOffset       slots = 2 * (SalvoOffset)plan->order.n;
   SalvoIndex        node = 0;
-  const int narrowFront = Tune("NARROW", 160); /* TUNE */
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(most, &plan->strips));
@@ -100,7 +98,7 @@ PetscErrorCode SalvoPlanStrips(SalvoPlan *plan)
     if (front->tile == SALVO_WIDE_TILE && front->parent >= 0) plan->fronts[front->parent].tile = SALVO_WIDE_TILE;
     CutFront(plan, front, &node);
     front->slot = (SalvoIndex)slots;
-    slots += front->borderRows + (front->tile == SALVO_WIDE_TILE ? 2 * front->pivots : 0);
+    slots += front->borderRows;
   }
   PetscCall(SalvoIndexCast(slots, &plan->slots));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,10 +2,12 @@
    what the factors have not yet reached. */
 #include <salvo/private/symbolic.h>
 
-static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
 /* Ending a stage drains the GPU, so it waits until the blocks it frees come to this share of the factors, and to this many entries. */
-#define STAGE_SHARE   Tune("SHARE", 0.2)
+#define STAGE_SHARE   0.12
 #define STAGE_ENTRIES (1 << 21)
+
+/* A level is cut only into parts that each keep the GPU busy: this many tiles, a long update counting as several. */
+#define STAGE_TILES 12000
 
 #define LINE 16 /* entries in 128 bytes */
 
@@ -26,7 +28,7 @@ static SalvoOffset BlockSize(const SalvoPlan *plan, const SalvoFront *front)
   return SalvoBlockColumn(front->borderRows, front->borderRows, plan->symmetric) + (plan->symmetric ? front->borderRows : 0);
 }
 
-/* written[level] is the end of the factors after that level. */
+/* written[stage] is the end of the factors after that stage. */
 static void PlaceFactors(SalvoPlan *plan, SalvoOffset *written)
 {
   SalvoOffset end = 0;
@@ -38,32 +40,45 @@ static void PlaceFactors(SalvoPlan *plan, SalvoOffset *written)
       strip->offset = SalvoStripStride(*strip) % LINE ? end : RoundUp(end, LINE);
       end = SalvoStripOffset(*strip, front->pivots, SalvoPlanSides(plan));
     }
-    written[front->level] = RoundUp(end, LINE);
+    written[front->stage] = RoundUp(end, LINE);
   }
   plan->arenaSize = plan->factorSize = RoundUp(end, LINE);
 }
 
+static double Work(const SalvoPlan *plan, const SalvoFront *front)
+{
+  return 0.5 * SalvoPlanSides(plan) * front->strips * front->strips * (1 + front->pivots / 128.0);
+}
+
 static PetscErrorCode CutStages(SalvoPlan *plan)
 {
-  const double enough = PetscMax(STAGE_SHARE * (double)plan->factorSize, STAGE_ENTRIES);
-  SalvoOffset *consumed, freed = 0;
+  const double enough = PetscMax(STAGE_SHARE * plan->nonzeros, STAGE_ENTRIES), busy = STAGE_TILES;
+  double      *consumed, freed = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(plan->levels, &consumed));
-  PetscCall(PetscCalloc1(plan->levels, &plan->stages));
-  PetscCall(PetscMalloc1(plan->levels, &plan->levelStage));
+  PetscCall(PetscCalloc1(plan->frontCount, &consumed));
+  PetscCall(PetscCalloc1(plan->frontCount, &plan->stages));
   for (const SalvoFront *front = plan->fronts; front < plan->fronts + plan->frontCount; front++) {
-    if (front->parent >= 0) consumed[plan->fronts[front->parent].level] += BlockSize(plan, front);
+    if (front->parent >= 0) consumed[front->parent] += (double)BlockSize(plan, front);
   }
   for (SalvoIndex level = 0; level < plan->levels; level++) {
-    const SalvoIndex tile = plan->fronts[plan->sequence[plan->levelStart[level]]].tile;
+    const SalvoIndex *batch = plan->sequence + plan->levelStart[level], count = plan->levelStart[level + 1] - plan->levelStart[level];
+    double            behind = 0, ahead = 0;
 
-    if (!level || tile != plan->stages[plan->stageCount - 1].tile || (double)freed > enough) {
-      plan->stages[plan->stageCount++].tile = tile;
-      freed = 0;
+    for (SalvoIndex k = 0; k < count; k++) ahead += Work(plan, &plan->fronts[batch[k]]);
+    for (SalvoIndex k = 0; k < count; k++) {
+      SalvoFront     *front = &plan->fronts[batch[k]];
+      const PetscBool mayCut = !k || (behind >= busy && ahead >= busy);
+
+      if (!plan->stageCount || front->tile != plan->stages[plan->stageCount - 1].tile || (mayCut && freed > enough)) {
+        plan->stages[plan->stageCount++].tile = front->tile;
+        freed = behind = 0;
+      }
+      front->stage = plan->stageCount - 1;
+      freed += consumed[batch[k]];
+      behind += Work(plan, front);
+      ahead -= Work(plan, front);
     }
-    plan->levelStage[level] = plan->stageCount - 1;
-    freed += consumed[level];
   }
   PetscCall(PetscFree(consumed));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,7 +96,7 @@ static PetscErrorCode FillLots(SalvoPlan *plan, Lot *lots, SalvoIndex *count, Sa
     SalvoFront *front = &plan->fronts[plan->sequence[k]];
 
     if (front->parent < 0) continue;
-    const SalvoIndex birth = plan->levelStage[front->level], death = plan->levelStage[plan->fronts[front->parent].level];
+    const SalvoIndex birth = front->stage, death = plan->fronts[front->parent].stage;
 
     if (latest[death] < 0 || lots[latest[death]].birth != birth) {
       lots[*count] = (Lot){.birth = birth, .death = death, .number = *count};
@@ -126,10 +141,9 @@ PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
   Lot         *lots;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc4(plan->levels, &floors, plan->frontCount, &lots, plan->frontCount, &offsets, plan->frontCount, &lotOf));
-  PlaceFactors(plan, floors);
   PetscCall(CutStages(plan));
-  for (SalvoIndex level = 0; level < plan->levels; level++) floors[plan->levelStage[level]] = floors[level];
+  PetscCall(PetscMalloc4(plan->stageCount, &floors, plan->frontCount, &lots, plan->frontCount, &offsets, plan->frontCount, &lotOf));
+  PlaceFactors(plan, floors);
   PetscCall(FillLots(plan, lots, &count, lotOf));
   PlaceLots(lots, count, floors);
   for (SalvoIndex k = 0; k < count; k++) {

@@ -1,15 +1,14 @@
 /* The factorization's schedule: every tile of every front as one task, with the entries of A that fall in it. */
 #include <salvo/private/symbolic.h>
 
-static double Tune(const char *name, double v) { const char *s = getenv(name); return s ? atof(s) : v; } /* TUNE */
 /* Tasks that run together should read the same strips, which then come from the L2 cache. So tiles of a contribution block are issued
    in bands of BLOCK_BAND columns, and in fronts of at least LONG_FRONT pivot strips those of the factors in bands of PANEL_BAND. */
 #define BLOCK_BAND 12
-#define PANEL_BAND Tune("BAND", 4)
-#define LONG_FRONT Tune("LONG", 24)
+#define PANEL_BAND 4
+#define LONG_FRONT 24
 
 /* Fronts issued together: more than run at once, so that few tasks wait, yet few enough for the L2 cache. */
-#define BATCH (SalvoIndex)Tune("BATCH", 3000)
+#define BATCH 3000
 
 /* Tiles of the factors are numbered by front, pivot strip, other strip and side. */
 typedef struct {
@@ -25,46 +24,58 @@ static SalvoIndex TileNumber(const Builder *b, SalvoIndex f, SalvoIndex rowStrip
   return b->firstTile[f] + (columnStrip * b->plan->fronts[f].strips + rowStrip) * SalvoPlanSides(b->plan) + side;
 }
 
-/* Finds the entry's row and column in its front from their positions, and returns its tile. */
-static SalvoIndex Locate(const Builder *b, SalvoIndex row, SalvoIndex column, SalvoEntry *entry)
+/* Finds an entry's tile and its place there from the positions of its row and column. */
+static SalvoIndex Locate(const Builder *b, SalvoIndex row, SalvoIndex column, SalvoPlace *place)
 {
-  const SalvoIndex  earlier = PetscMin(row, column), later = PetscMax(row, column), f = b->frontAt[earlier];
+  const SalvoIndex  earlier = PetscMin(row, column), later = PetscMax(row, column), f = b->frontAt[earlier], across = b->stripAt[earlier];
   const SalvoFront *front = &b->plan->fronts[f];
-  SalvoIndex        local = later - front->first, strip;
+  const SalvoStrip *strips = b->plan->strips + front->strip;
+  SalvoIndex        local = later - front->first, down;
 
-  if (local < front->pivots) strip = b->stripAt[later];
+  if (local < front->pivots) down = b->stripAt[later];
   else {
     local = front->pivots + SalvoLowerBound(b->plan->borders + front->border, front->borderRows, later);
-    strip = front->pivotStrips + (local - front->pivots) / front->tile;
+    down = front->pivotStrips + (local - front->pivots) / front->tile;
   }
-  entry->row = row == later ? local : earlier - front->first;
-  entry->column = row == later ? earlier - front->first : local;
-  return TileNumber(b, f, strip, b->stripAt[earlier], row < column && strip != b->stripAt[earlier]);
+
+  const uint8_t i = (uint8_t)(local - strips[down].first), j = (uint8_t)(earlier - front->first - strips[across].first);
+
+  *place = row < column && down == across ? (SalvoPlace){j, i} : (SalvoPlace){i, j};
+  return TileNumber(b, f, down, across, row < column && down != across);
 }
 
 /* Of a symmetric matrix, the lower triangle in the elimination order. */
 static PetscErrorCode SortEntries(const SalvoPattern *pattern, Builder *b, SalvoIndex tiles)
 {
   SalvoPlan  *plan = b->plan;
-  SalvoIndex *position, *tileOf, count = 0;
-  SalvoEntry *unsorted;
+  SalvoIndex *position, count = 0;
+  struct {
+    SalvoIndex source, tile;
+    SalvoPlace place;
+  } *unsorted;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(pattern->n, &position, pattern->start[pattern->n], &tileOf, pattern->start[pattern->n], &unsorted));
+  PetscCall(PetscMalloc2(pattern->n, &position, pattern->start[pattern->n], &unsorted));
   for (SalvoIndex k = 0; k < pattern->n; k++) position[plan->order.column[k]] = k;
   for (SalvoIndex k = 0; k < pattern->n; k++) {
     for (SalvoIndex e = pattern->start[plan->order.row[k]]; e < pattern->start[plan->order.row[k] + 1]; e++) {
       if (plan->symmetric && k < position[pattern->column[e]]) continue;
       unsorted[count].source = e;
-      tileOf[count] = Locate(b, k, position[pattern->column[e]], &unsorted[count]);
-      b->tileStart[tileOf[count++] + 1]++;
+      unsorted[count].tile = Locate(b, k, position[pattern->column[e]], &unsorted[count].place);
+      b->tileStart[unsorted[count++].tile + 1]++;
     }
   }
   SalvoCountsToStarts(tiles, b->tileStart);
   plan->entryCount = count;
-  PetscCall(PetscMalloc1(count, &plan->entries));
-  for (SalvoIndex e = 0; e < count; e++) plan->entries[b->tileStart[tileOf[e] + 1]++] = unsorted[e];
-  PetscCall(PetscFree3(position, tileOf, unsorted));
+  PetscCall(PetscMalloc1(count, &plan->sources));
+  PetscCall(PetscMalloc1(count, &plan->places));
+  for (SalvoIndex e = 0; e < count; e++) {
+    const SalvoIndex to = b->tileStart[unsorted[e].tile + 1]++;
+
+    plan->sources[to] = unsorted[e].source;
+    plan->places[to] = unsorted[e].place;
+  }
+  PetscCall(PetscFree2(position, unsorted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -165,14 +176,15 @@ PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan)
   PetscCall(PetscCalloc1(tiles + 1, &b.tileStart));
   PetscCall(SortEntries(pattern, &b, tileCount));
   PetscCall(PetscMalloc1(taskCount, &plan->tasks));
-  for (SalvoIndex level = 0; level < plan->levels; level++) {
-    SalvoStage *stage = &plan->stages[plan->levelStage[level]];
+  for (SalvoIndex begin = 0, end; begin < plan->frontCount; begin = end) {
+    const SalvoFront *front = &plan->fronts[plan->sequence[begin]];
+    const SalvoIndex  limit = PetscMin(begin + BATCH, plan->levelStart[front->level + 1]);
+    SalvoStage       *stage = &plan->stages[front->stage];
 
-    if (!stage->tasks) stage->task = plan->taskCount;
-    for (SalvoIndex k = plan->levelStart[level], end = plan->levelStart[level + 1]; k < end; k += BATCH) {
-      IssueBatch(&b, plan->sequence + k, PetscMin(BATCH, end - k));
-    }
-    stage->tasks = plan->taskCount - stage->task;
+    for (end = begin + 1; end < limit && plan->fronts[plan->sequence[end]].stage == front->stage;) end++;
+    if (!stage->count) stage->first = plan->taskCount;
+    IssueBatch(&b, plan->sequence + begin, end - begin);
+    stage->count = plan->taskCount - stage->first;
   }
   PetscCall(PetscFree(b.tileStart));
   PetscCall(PetscFree3(b.firstTile, b.frontAt, b.stripAt));

@@ -33,7 +33,9 @@ typedef struct {
   const SalvoIndex *base;         /* [n] exponents of a matching's column scaling, or NULL */
   SalvoIndex       *exponent;     /* [n] zeroed workspace */
   SalvoScalar      *values;       /* [entries] */
-  SalvoScalar      *scaled;       /* [entries] */
+  SalvoIndex        assembled;    /* entries, as the plan lists them */
+  const SalvoIndex *sources;      /* [assembled] */
+  SalvoScalar      *scaled;       /* [assembled] */
   SalvoReal        *scale[2];     /* [n] powers of two, for rows and for columns */
   SalvoStatus      *status;
 } SalvoValues;
@@ -54,7 +56,7 @@ typedef struct {
   const SalvoChild  *children;
   const SalvoStrip  *strips;
   const SalvoIndex  *borders, *maps;
-  const SalvoEntry  *entries;
+  const SalvoPlace  *places;
   const SalvoIndex  *order[2]; /* position -> row, column */
   const SalvoReal   *scale[2];
   const SalvoScalar *scaled;
@@ -77,7 +79,9 @@ typedef struct {
 typedef struct {
   SalvoFactors       factors;
   const SalvoStep   *steps;
-  SalvoIndex         frontCount, stepCount, slots;
+  const SalvoIndex  *runs;
+  SalvoStage         stages[4]; /* as in the plan */
+  SalvoIndex         frontCount, forwardSteps, slots;
   bool               forward, backward; /* a sweep on its own takes and gives vectors in A's numbering too */
   bool               transpose, accumulate;
   SalvoIndex         columns;
@@ -132,11 +136,17 @@ typedef struct {
   SalvoIndex front, column;
 } SalvoSearchSlice;
 
+/* Where an entry of A lies in its planned front. */
+typedef struct {
+  SalvoIndex row, column;
+} SalvoSearchEntry;
+
 typedef struct {
   SalvoFactors            factors;
   SalvoSearchFront       *fronts;
   const SalvoSearchFront *below;
   const SalvoSearchSlice *slices;
+  const SalvoSearchEntry *entries; /* in the order of the scaled values */
   SalvoIndex              frontCount, sliceCount;
   SalvoScalar            *pool;
   const SalvoScalar      *poolBelow;

@@ -16,7 +16,7 @@
 
 #define SALVO_NARROW_TILE 32 /* one warp's tile */
 #define SALVO_WIDE_TILE   64 /* four warps' tile */
-#define SALVO_STEP_ROWS   16 /* the rows of a wide strip that one warp takes in a solve */
+#define SALVO_LONGEST_RUN 8 /* steps of a solve that one block takes at a time */
 
 typedef struct {
   SalvoOffset block;                      /* contribution block, in the arena */
@@ -27,8 +27,9 @@ typedef struct {
   SalvoIndex  child, children;            /* in children */
   SalvoIndex  parent;                     /* or -1 */
   SalvoIndex  childTiles;                 /* tiles of all the children's blocks */
-  SalvoIndex  slot;                       /* in a solve's workspace: the border's rows, then for a wide front twice the pivots */
+  SalvoIndex  slot;                       /* in a solve's workspace: the border's rows */
   SalvoIndex  tile;                       /* SALVO_NARROW_TILE or SALVO_WIDE_TILE */
+  SalvoIndex  stage;                      /* of the factorization; memory is reused between stages, never inside one */
   SalvoIndex  level;                      /* in the schedule; above its children's */
 } SalvoFront;
 
@@ -42,35 +43,26 @@ typedef struct {
   SalvoIndex  first, rows; /* in the front */
 } SalvoStrip;
 
+/* Where an entry of A lies in its task's tile. */
 typedef struct {
-  SalvoIndex source;      /* in the values of A */
-  SalvoIndex row, column; /* in the front */
-} SalvoEntry;
+  uint8_t row, column;
+} SalvoPlace;
 
 /* One tile of the factorization, computed once and in full. On side 1 it is a tile of the transposed front. */
 typedef struct {
   SalvoIndex front, side;
   SalvoIndex rowStrip, columnStrip; /* in strips */
-  SalvoIndex entry, entries;        /* of A, in entries */
+  SalvoIndex entry, entries;        /* of A, in places and in the scaled values */
 } SalvoTask;
 
-/* Tasks that run in one launch. Each depends only on earlier ones. Memory is reused between stages, never inside one. */
+/* Consecutive tasks, or runs of steps, of one tile size: one launch. */
 typedef struct {
-  SalvoIndex task, tasks, tile;
+  SalvoIndex first, count, tile;
 } SalvoStage;
 
-typedef enum {
-  SALVO_STEP_FORWARD,          /* subtract the earlier columns */
-  SALVO_STEP_FORWARD_DIAGONAL, /* apply a wide diagonal tile; a narrow one is part of the step before */
-  SALVO_STEP_BACKWARD,
-  SALVO_STEP_BACKWARD_DIAGONAL
-} SalvoStepKind;
-
-/* One warp's share of a solve. Each depends only on earlier ones. */
+/* One strip in one sweep of a solve. */
 typedef struct {
   SalvoIndex front, strip;
-  SalvoIndex row; /* in the strip */
-  SalvoIndex kind;
 } SalvoStep;
 
 /* Even, so that every column can be copied 16 bytes at a time. */

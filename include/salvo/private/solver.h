@@ -91,13 +91,13 @@ typedef struct {
 
 /* Buffers that last as long as the matrix. */
 typedef struct {
-  SalvoBuffer row, column, diagonal, source, base, values, scaled, scales, pivots;
+  SalvoBuffer row, column, diagonal, source, base, stored, values, scales, pivots;
   SalvoBuffer transposeSource, b, x, residual, probe, work;
 } SalvoMatrixBuffers;
 
 /* Buffers that last as long as a plan. */
 typedef struct {
-  SalvoBuffer fronts, children, strips, borders, maps, entries, tasks, steps, order[2], counters, arena;
+  SalvoBuffer fronts, children, strips, borders, maps, sources, places, tasks, steps, runs, order[2], scaled, counters, arena;
 } SalvoPlanBuffers;
 
 typedef struct {

@@ -12,17 +12,21 @@ typedef struct {
   SalvoChild *children;
   SalvoIndex *borders, *maps;
   SalvoStrip *strips;
-  SalvoEntry *entries; /* grouped by front, then by tile */
+  SalvoIndex *sources; /* the entries of A that are assembled, grouped by front, then by tile */
+  SalvoPlace *places;  /* of those */
   SalvoIndex  frontCount, childCount, borderCount, stripCount, entryCount;
   SalvoOffset mapCount;
 
   SalvoIndex *sequence;   /* [frontCount] fronts by level; in a level, those with the most pivot strips first */
   SalvoIndex *levelStart; /* [levels + 1] in sequence */
-  SalvoIndex *levelStage; /* [levels] */
-  SalvoTask  *tasks;
+  SalvoTask  *tasks;      /* each depends only on earlier ones */
   SalvoStage *stages;
-  SalvoStep  *steps; /* the forward sweep, then the backward one */
-  SalvoIndex  levels, taskCount, stageCount, stepCount, forwardSteps;
+  SalvoIndex  levels, taskCount, stageCount;
+
+  SalvoStep  *steps; /* the forward sweep, then the backward one; each depends only on earlier ones */
+  SalvoIndex *runs;  /* [runCount + 1] in steps */
+  SalvoIndex  stepCount, runCount, forwardSteps;
+  SalvoStage  sweepStages[4]; /* narrow and wide fronts forward, wide and narrow ones backward */
 
   SalvoOffset factorSize; /* the arena begins with the factors */
   SalvoOffset arenaSize;

@@ -1,5 +1,5 @@
-// The diagonal tile on the GPU. This is the factorization's critical path, so the usual case, elimination without a search, stays in
-// registers and goes eight pivots at a time: SalvoTileEliminate() with 8 x 8 blocks for entries.
+// The diagonal tile on the GPU. This is the factorization's critical path, and one warp's instruction count is what it costs. So the
+// usual case, elimination without a search, stays in registers and goes eight pivots at a time: SalvoTileEliminate() on 8 x 8 blocks.
 //
 // An 8 x 8 matrix is spread over a warp as the result of a tensor-core multiply is: a lane has (quad, 2 slot) and (quad, 2 slot + 1).
 // With the inner index permuted accordingly, that is also the form of a left operand, and of a transposed right one.
@@ -11,12 +11,23 @@
 namespace salvo
 {
 
+// The largest magnitude seen, to 20 bits, at one instruction an entry: the high word of a double orders as a float does.
+struct Magnitude {
+  float high = 0;
+
+  __device__ void      Include(SalvoScalar entry) { high = fmaxf(high, fabsf(__int_as_float(__double2hiint(entry)))); }
+  __device__ SalvoReal Value() const { return __hiloint2double(__float_as_int(high), 0); }
+};
+
 template <int Size>
 struct DiagonalShared {
-  static constexpr int Pitch = Size + 1; // rows and columns are both read
+  static constexpr int Stride = Size + 1; // rows and columns are both read
 
-  alignas(16) SalvoScalar panels[2][2][Size][8]; // for even and odd steps: the block's columns, and its rows transposed
-  SalvoScalar original[Size * Pitch];            // for a second attempt, with pivoting
+  // For even and odd steps: the block's columns, its rows transposed, and the block itself.
+  struct alignas(16) Step {
+    SalvoScalar panels[2][Size][8], block[8][8];
+  } steps[2];
+  SalvoScalar original[Size * Stride]; // for a second attempt, with pivoting
   SalvoScalar lines[4][Size];
   SalvoIndex  indices[3][Size];
 };
@@ -24,32 +35,28 @@ struct DiagonalShared {
 // The inverted triangles of one 8 x 8 block.
 struct BlockInverse {
   SalvoScalar triangle[2][2]; // inverse(U)^T and inverse(L), by which the two panels are multiplied
-  SalvoScalar pivot[2] = {1, 1}, reciprocal[2] = {1, 1}; // of this lane's columns
+  SalvoScalar pivot[2];       // of this lane's columns
 
-  // x has only count pivots, and is the identity beyond. Returns whether this lane accepts the multipliers.
-  __device__ bool Compute(SalvoScalar (&x)[2], int count, SalvoReal nullPivot)
+  // x has count pivots, and zeros beyond.
+  __device__ void Compute(SalvoScalar (&x)[2], int count, Magnitude &multipliers)
   {
-    const int i = Quad(), j = 2 * QuadSlot();
-    bool      accepted = true;
+    const int   i = Quad(), j = 2 * QuadSlot();
+    SalvoScalar own = -1; // the pivot of row i
 
 #pragma unroll
     for (int k = 0; k < 8; k++) {
-      if (k >= count) break;
-      const SalvoScalar d = __shfl_sync(~0u, x[k % 2], 4 * k + k / 2), inverse = Reciprocal(d);
-      const SalvoScalar column = __shfl_sync(~0u, x[k % 2], 4 * i + k / 2);
+      if (k % 2 == 0 && k >= count) break;
+      const SalvoScalar d = k < count ? __shfl_sync(~0u, x[k % 2], 4 * k + k / 2) : -1;
+      const SalvoScalar entry = i == k && j == (k & ~1) ? 1 : x[k % 2];
+      const SalvoScalar multiplier = __shfl_sync(~0u, entry, 4 * i + k / 2) * Reciprocal(d);
 
-      accepted &= i < k || SalvoTileAccepts(column, d, i, k, nullPivot);
+      if (i == k) own = d;
+      if (i > k) multipliers.Include(multiplier);
 #pragma unroll
       for (int e = 0; e < 2; e++) {
-        const SalvoScalar row = __shfl_sync(~0u, x[e], 4 * k + QuadSlot());
-        const SalvoScalar product = (i == k ? 1 : column) * (j + e == k ? 1 : row);
+        const SalvoScalar row = __shfl_sync(~0u, e == k % 2 ? entry : x[e], 4 * k + QuadSlot());
 
-        accepted &= j + e <= k || SalvoTileAccepts(row, d, k + 1, k, nullPivot);
-        if (i > k || j + e > k) x[e] = (i == k || j + e == k ? 0 : x[e]) - product * inverse;
-      }
-      if (QuadSlot() == k / 2) {
-        pivot[k % 2] = d;
-        reciprocal[k % 2] = inverse;
+        if (i > k || j + e > k) x[e] = (i == k || j + e == k ? 0 : x[e]) - multiplier * row;
       }
     }
 #pragma unroll
@@ -58,145 +65,143 @@ struct BlockInverse {
 
       triangle[0][e] = i > j + e ? (i % 2 ? odd : even) : i == j + e;
       triangle[1][e] = i > j + e ? x[e] : i == j + e;
+      pivot[e] = __shfl_sync(~0u, own, 4 * (j + e));
     }
-    return accepted;
   }
 };
 
-template <int Size>
+// Works on the negated tile, which has the same triangles. Of a symmetric one it reads the lower triangle only.
+template <int Size, bool Symmetric>
 struct InOrder {
-  Tile<Size>           &tile; // negated
+  using Step = typename DiagonalShared<Size>::Step;
+
+  Tile<Size>           &tile;
   DiagonalShared<Size> &shared;
-  const bool            symmetric;
   SalvoScalar *const (&sides)[2];
   const int stride;
-  SalvoReal largest = 0; // of the inverses
+  Magnitude inverses = {}, multipliers = {};
 
-  // Moves block row and column k to shared memory, leaving zeros.
-  __device__ void Publish(SalvoScalar (&panels)[2][Size][8], int k)
+  // Moves block row and column B of this warp to shared memory, leaving zeros. In the panels the block itself counts as the identity.
+  template <int B>
+  __device__ void Publish(Step &step, bool inColumn, bool inRow)
   {
+    const int i = Quad(), j = 2 * QuadSlot();
+
+    if (inColumn && inRow) {
+      *reinterpret_cast<double2 *>(&step.block[i][j]) = {tile.v[B][B][0], tile.v[B][B][1]};
+      for (int e = 0; e < 2; e++) tile.v[B][B][e] = i == j + e;
+    }
 #pragma unroll
     for (int b = 0; b < 4; b++) {
-      const bool inColumn = tile.WarpColumn() + 8 * b == k, inRow = tile.WarpRow() + 8 * b == k;
-
-      if (!inColumn && !inRow) continue;
+      if (inColumn) *reinterpret_cast<double2 *>(&step.panels[0][tile.Row(b)][j]) = {tile.v[b][B][0], tile.v[b][B][1]};
+      for (int e = 0; e < 2 && inRow; e++) step.panels[1][tile.Column(b, e)][i] = tile.v[B][b][e];
+    }
 #pragma unroll
-      for (int n = 0; n < 8; n++) {
-        if (inColumn) panels[0][tile.Row(n / 2)][2 * QuadSlot() + n % 2] = -tile.v[n / 2][b][n % 2];
-        if (inRow) panels[1][tile.Column(n / 2, n % 2)][Quad()] = -tile.v[b][n / 2][n % 2];
-      }
-#pragma unroll
-      for (int n = 0; n < 8; n++) {
-        if (inColumn) tile.v[n / 2][b][n % 2] = 0;
-        if (inRow) tile.v[b][n / 2][n % 2] = 0;
-      }
+    for (int n = 0; n < 8; n++) {
+      if (inColumn) tile.v[n / 2][B][n % 2] = 0;
+      if (inRow) tile.v[B][n / 2][n % 2] = 0;
     }
   }
 
-  // Before block k, a finished panel is eight rows of M1 or M0 but for their scaling. After it, it holds multipliers times pivots.
-  __device__ bool Finish(const SalvoScalar (&panel)[4][2], int first, int k, const BlockInverse &block, const SalvoReal (&scale)[2], SalvoScalar *m)
+  // Up to block k, a finished panel is eight rows of M1 or M0 but for their scaling. After it, it holds multipliers times pivots.
+  __device__ void Finish(const SalvoScalar (&panel)[4][2], int first, int k, const SalvoReal (&reciprocal)[2], const SalvoReal (&scale)[2], SalvoScalar *m)
   {
-    const int i = k + 2 * QuadSlot();
-    bool      accepted = true;
+    const int j = first + Quad(), rows = k + 2 * QuadSlot() < tile.rows ? tile.rows : 0;
+    Magnitude later[2];
 
+    m += k + 2 * QuadSlot() + j * stride;
 #pragma unroll
     for (int b = 0; b < 4; b++) {
-      const int  j = first + 8 * b + Quad();
       const bool inverse = first + 8 * b <= k;
 
-      if (first + 8 * b >= tile.rows) break;
-#pragma unroll
       for (int e = 0; e < 2; e++) {
-        if (inverse) largest = SalvoLarger(largest, panel[b][e]);
-        else accepted &= SalvoTileAccepts(panel[b][e], block.pivot[e], 1, 0, 0);
+        if (inverse) inverses.Include(panel[b][e]);
+        else later[e].Include(panel[b][e]);
       }
-      if (m && i < tile.rows && j < tile.rows) {
-        *reinterpret_cast<double2 *>(m + i + j * stride) = inverse ? double2{panel[b][0] * scale[0], panel[b][1] * scale[1]} : double2{0, 0};
-      }
+      if (j + 8 * b < rows) *reinterpret_cast<double2 *>(m + 8 * b * stride) = inverse ? double2{panel[b][0] * scale[0], panel[b][1] * scale[1]} : double2{0, 0};
     }
-    return accepted;
+    for (int e = 0; e < 2; e++) multipliers.Include(later[e].Value() * reciprocal[e]);
   }
 
   // Every warp inverts the block and finishes the parts of the panels that it needs, which saves two barriers.
-  __device__ bool Eliminate(int k, SalvoReal nullPivot)
+  __device__ void Eliminate(int k)
   {
-    auto        &panels = shared.panels[k / 8 % 2];
-    const int    first[2] = {tile.WarpRow(), tile.WarpColumn()};
+    Step        &step = shared.steps[k / 8 % 2];
+    const int    first[2] = {tile.WarpRow(), tile.WarpColumn()}, i = Quad(), j = 2 * QuadSlot();
+    const bool   inColumn = first[1] == (k & 32), inRow = first[0] == (k & 32);
     SalvoScalar  x[2], raw[2][4][2], finished[2][4][2] = {};
     BlockInverse block;
 
-    Publish(panels, k);
+    if (k & 16) k & 8 ? Publish<3>(step, inColumn, inRow) : Publish<2>(step, inColumn, inRow);
+    else k & 8 ? Publish<1>(step, inColumn, inRow) : Publish<0>(step, inColumn, inRow);
     __syncthreads();
-#pragma unroll
-    for (int n = 0; n < 16; n++) {
-      const int side = n / 8, b = n / 2 % 4, e = n % 2, j = 2 * QuadSlot() + e;
-
-      if (n < 2) x[e] = panels[0][k + Quad()][j];
-      raw[side][b][e] = first[side] + 8 * b == k ? Quad() == j : panels[side][first[side] + 8 * b + Quad()][j];
-    }
-    bool accepted = block.Compute(x, tile.rows - k, nullPivot);
-
+    for (int e = 0; e < 2; e++) x[e] = Symmetric && i < j + e ? step.block[j + e][i] : step.block[i][j + e];
 #pragma unroll
     for (int n = 0; n < 8; n++) {
-      const int e = n / 4, side = n / 2 % 2, b = n % 2 * 2;
+      const int     side = n / 4, row = first[side] + 8 * (n % 4);
+      const double2 pair = *reinterpret_cast<const double2 *>(&step.panels[Symmetric && row > k ? 0 : side][row + i][j]);
 
-      if (first[side] + 8 * b < tile.rows) Mma(finished[side][b], finished[side][b + 1], raw[side][b][e], raw[side][b + 1][e], block.triangle[side][e]);
+      raw[side][n % 4][0] = pair.x;
+      raw[side][n % 4][1] = pair.y;
     }
+    block.Compute(x, tile.rows - k, multipliers);
 #pragma unroll
-    for (int n = 0; n < 16; n++) {
-      const int e = n / 8, j = n / 2 % 4, i = n % 2 * 2;
+    for (int n = 0; n < 4; n++) {
+      const int side = n / 2, b = n % 2 * 2;
 
-      if (k + 8 >= tile.rows || first[0] + 8 * i >= tile.rows || first[1] + 8 * j >= tile.rows) continue;
-      Mma(tile.v[i][j], tile.v[i + 1][j], finished[0][i][e], finished[0][i + 1][e], finished[1][j][e] * block.reciprocal[e]);
+      Mma(finished[side][b], finished[side][b + 1], raw[side][b], raw[side][b + 1], block.triangle[side]);
     }
 
-    const SalvoReal scale[2] = {rsqrt(fabs(block.pivot[0])), rsqrt(fabs(block.pivot[1]))};
-    const SalvoReal withSign[2] = {copysign(scale[0], block.pivot[0]), copysign(scale[1], block.pivot[1])};
+    const SalvoReal reciprocal[2] = {Reciprocal(-block.pivot[0]), Reciprocal(-block.pivot[1])};
 
-    // The warp that has the next block to publish is on the diagonal, so where there are others, they do this.
-    if (Size == 32 || first[0] != first[1]) {
-      accepted &= Finish(finished[0], first[0], k, block, withSign, symmetric ? nullptr : sides[1]);
-      accepted &= Finish(finished[1], first[1], k, block, scale, sides[0]);
+#pragma unroll
+    for (int b = 0; b < 4; b++) {
+      const SalvoScalar right[2] = {finished[1][b][0] * reciprocal[0], finished[1][b][1] * reciprocal[1]};
+
+      if (k + 8 >= tile.rows || !tile.HasColumns(b)) break;
+      for (int n = 0; n < 4; n += 2) Mma(tile.v[n][b], tile.v[n + 1][b], finished[0][n], finished[0][n + 1], right);
     }
-    if (threadIdx.x < 4) {
-      for (int e = 0; e < 2; e++) shared.lines[0][k + 2 * threadIdx.x + e] = block.pivot[e];
-    }
-    return accepted;
+    // The warp with the next block is on the diagonal, so where there are others, they do the rest.
+    if (Size > 32 && first[0] == first[1]) return;
+
+    const SalvoReal scale[2] = {ReciprocalRoot(fabs(block.pivot[0])), ReciprocalRoot(fabs(block.pivot[1]))};
+    const SalvoReal withSign[2] = {copysign(scale[0], reciprocal[0]), copysign(scale[1], reciprocal[1])};
+
+    if (!Symmetric) Finish(finished[0], first[0], k, reciprocal, withSign, sides[1]);
+    Finish(finished[1], first[1], k, reciprocal, scale, sides[0]);
+    for (int e = 0; e < 2 && i == 0 && first[0] == 0; e++) shared.lines[0][k + j + e] = -block.pivot[e];
   }
 };
 
 // tile holds the negated tile, or its lower triangle if symmetric.
-template <int Size>
-__device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &shared, bool symmetric, const SalvoFactorStage &stage,
-                                      SalvoScalar *const (&sides)[2], int stride, SalvoReal *pivots)
+template <bool Symmetric, int Size>
+__device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &shared, const SalvoFactorStage &stage, SalvoScalar *const (&sides)[2],
+                                      int stride, SalvoReal *pivots)
 {
-  constexpr int pitch = DiagonalShared<Size>::Pitch;
-  InOrder<Size> inOrder = {tile, shared, symmetric, sides, stride};
-  bool          accepted = true;
+  constexpr int            ld = DiagonalShared<Size>::Stride;
+  const int                n = tile.rows;
+  InOrder<Size, Symmetric> inOrder = {tile, shared, sides, stride};
 
-  tile.Stream([&](int j) {
-    return [&shared, symmetric, j](SalvoScalar &entry, int i) {
-      if (!symmetric || i >= j) shared.original[i + j * pitch] = -entry;
-      if (symmetric && i > j) shared.original[j + i * pitch] = -entry;
-    };
-  });
-  if (symmetric) __syncthreads();
-  tile.ForEach([&](SalvoScalar &entry, int i, int j) {
-    if (i >= tile.rows || j >= tile.rows) entry = i == j ? -1 : 0;
-    else if (symmetric) entry = -shared.original[i + j * pitch];
-  });
+  tile.ForEach([&](SalvoScalar &entry, int i, int j) { shared.original[i + j * ld] = entry; });
 #pragma unroll 1
-  for (int k = 0; k < tile.rows; k += 8) accepted &= inOrder.Eliminate(k, stage.nullPivot);
+  for (int k = 0; k < n; k += 8) inOrder.Eliminate(k);
+  __syncthreads();
 
-  if (__syncthreads_and(accepted && inOrder.largest <= SALVO_TILE_LIMIT)) {
-    if ((int)threadIdx.x < tile.rows) SalvoRecordPivot(stage.status, shared.lines[0][threadIdx.x], false, pivots + threadIdx.x);
-    SalvoRecordMagnitude(stage.status, inOrder.largest);
+  const SalvoReal pivot = (int)threadIdx.x < n ? shared.lines[0][threadIdx.x] : 1;
+
+  if (__syncthreads_and(fabs(pivot) > stage.nullPivot && fmax(inOrder.inverses.Value(), inOrder.multipliers.Value()) <= SALVO_TILE_LIMIT)) {
+    if ((int)threadIdx.x < n) SalvoRecordPivot(stage.status, pivot, false, pivots + threadIdx.x);
+    SalvoRecordMagnitude(stage.status, inOrder.inverses.Value());
     return;
   }
 
-  SalvoTile t = {shared.original, tile.rows, pitch, symmetric, false, tile.rows, {shared.lines[0], shared.lines[1]},
+  SalvoTile t = {shared.original, n, ld, Symmetric, false, n, {shared.lines[0], shared.lines[1]},
                  {shared.indices[0], shared.indices[1]}, shared.indices[2], shared.lines[2], shared.lines[3]};
 
+  SALVO_FOR_COLUMNS (j, 0, n) {
+    SALVO_FOR_ROWS (i, Symmetric ? j : 0, n) t.a[Symmetric ? j + i * ld : i + j * ld] = t.a[i + j * ld] = -t.a[i + j * ld];
+  }
+  __syncthreads();
   SalvoTilePivot(&t, stage.nullPivot);
   SalvoTileStore(&t, sides, stride, pivots, stage.status);
 }

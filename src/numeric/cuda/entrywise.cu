@@ -17,19 +17,21 @@ __global__ void ForEachKernel(const __grid_constant__ Arguments arguments, Salvo
 {
   const SalvoIndex k = blockIdx.x * Threads + threadIdx.x;
 
+  AwaitPredecessor();
   if (k < count) Visit(&arguments, k);
 }
 
 template <typename Arguments, void (*Visit)(const Arguments *, SalvoIndex)>
 cudaError_t ForEach(const Arguments &arguments, SalvoIndex count, cudaStream_t stream)
 {
-  return Launch(ForEachKernel<Arguments, Visit>, CeilDiv(count, Threads), Threads, 0, stream, arguments, count);
+  return LaunchOverlapped<ForEachKernel<Arguments, Visit>>(CeilDiv(count, Threads), Threads, stream, arguments, count);
 }
 
 __global__ void ResidualKernel(const __grid_constant__ SalvoResidual p)
 {
   SalvoReal norms[SALVO_NORMS] = {}, mine = 0;
 
+  AwaitPredecessor();
   for (SalvoIndex i = blockIdx.x * Threads + threadIdx.x; i < p.n; i += gridDim.x * Threads) SalvoResidualRow(&p, i, blockIdx.y, norms);
 #pragma unroll
   for (int k = 0; k < SALVO_NORMS; k++) {
@@ -53,10 +55,10 @@ int SalvoCudaScale(const SalvoValues *values, SalvoStream stream)
 {
   const cudaError_t error = ForEach<SalvoValues, SalvoMeasureEntry>(*values, values->entries, stream);
 
-  return error ? error : ForEach<SalvoValues, SalvoScaleEntry>(*values, std::max(values->n, values->entries), stream);
+  return error ? error : ForEach<SalvoValues, SalvoScaleEntry>(*values, std::max(values->n, values->assembled), stream);
 }
 
 int SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream)
 {
-  return Launch(ResidualKernel, dim3(CeilDiv(residual->n, Threads * RowsPerThread), residual->columns), Threads, 0, stream, *residual);
+  return LaunchOverlapped<ResidualKernel>(dim3(CeilDiv(residual->n, Threads * RowsPerThread), residual->columns), Threads, stream, *residual);
 }

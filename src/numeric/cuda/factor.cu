@@ -6,8 +6,6 @@
 #include "kernels.h"
 #include "sys/cuda/launch.cuh"
 
-#include "/tmp/drv/trace.h" // TUNE
-unsigned *SalvoTrace; const void *SalvoTraceBase; // TUNE
 namespace salvo
 {
 namespace
@@ -29,7 +27,6 @@ struct Job {
   int       *progress[2]; // of those
   int        depth;       // the columns to subtract
   int        ready;       // how many of them are known to be finished
-  unsigned *trace; // TUNE
 
   __device__ bool Diagonal() const { return task.rowStrip == task.columnStrip; }
 
@@ -40,7 +37,7 @@ struct Job {
 template <int Size>
 union Shared {
   struct {
-    SalvoScalar entries[Size][Size + 4];
+    SalvoScalar entries[Size][Pitch<Size>];
     SalvoOffset offsets[ChildBatch][2][Size]; // in the arena, of the tile's rows and columns in a child's block; they add up
   } assembly;
   typename Tile<Size>::Staging staging;
@@ -55,11 +52,10 @@ struct TileTask {
   Job                    &job;
   Tile<Size>              tile; // negated until it is finished, so that the update adds
 
-  __device__ void Draw(unsigned *trace)
+  __device__ void Draw()
   {
     if (threadIdx.x == 0) {
-      const int ticket = atomicAdd(stage.ticket, 1); // TUNE
-      job.trace = trace ? trace + 4 * ticket : nullptr; Stamp(job.trace, 0, true); // TUNE
+      const int ticket = atomicAdd(stage.ticket, 1);
       const SalvoTask  task = stage.tasks[ticket];
       const SalvoFront front = f.fronts[task.front];
       const int        strips[2] = {task.rowStrip, task.columnStrip}, sides[2] = {task.side, !Symmetric && !task.side};
@@ -76,6 +72,7 @@ struct TileTask {
       job.front = front;
       job.ready = 0;
     }
+    AwaitPredecessor();
     __syncthreads();
     tile.rows = job.strips[0].rows;
     tile.columns = job.strips[1].rows;
@@ -125,16 +122,12 @@ struct TileTask {
   __device__ void SubtractEntries()
   {
     auto     &entries = shared.assembly.entries;
-    const int side = job.task.side, firstRow = job.strips[0].first, firstColumn = job.strips[1].first, end = job.task.entry + job.task.entries;
+    const int end = job.task.entry + job.task.entries;
 
-    for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * (Size + 4); n += tile.Threads) reinterpret_cast<double2 *>(entries)[n] = {0, 0};
+    for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * Pitch<Size>; n += tile.Threads) reinterpret_cast<double2 *>(entries)[n] = {0, 0};
     __syncthreads();
-#pragma unroll 2
-    for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads) {
-      const SalvoEntry entry = f.entries[e];
-
-      entries[(side ? entry.row : entry.column) - firstColumn][(side ? entry.column : entry.row) - firstRow] = __ldg(f.scaled + entry.source);
-    }
+#pragma unroll 4
+    for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads) entries[f.places[e].column][f.places[e].row] = __ldg(f.scaled + e);
     __syncthreads();
     tile.ForEach([&](SalvoScalar &entry, int i, int j) { entry -= entries[j][i]; });
   }
@@ -210,9 +203,7 @@ struct TileTask {
     const int early = Size == SALVO_NARROW_TILE || job.depth < LongUpdate ? 0 : (job.depth - Size) / tile.Chunk * tile.Chunk;
 
     if (early) Update(0, early);
-    if (early) Stamp(job.trace, 1, !threadIdx.x); // TUNE
     Assemble(early);
-    if (!early) Stamp(job.trace, 1, !threadIdx.x); // TUNE
     Update(early, job.depth);
   }
 
@@ -222,7 +213,7 @@ struct TileTask {
   {
     SalvoScalar *const sides[2] = {job.AtTile(0).data, job.AtTile(1).data};
 
-    FactorDiagonal(tile, shared.diagonal, Symmetric, stage, sides, job.operands[0].stride, Pivots());
+    FactorDiagonal<Symmetric>(tile, shared.diagonal, stage, sides, job.operands[0].stride, Pivots());
     __syncthreads();
     if (threadIdx.x < (Symmetric ? 1 : 2)) AddRelease(job.progress[threadIdx.x], tile.rows);
   }
@@ -234,7 +225,7 @@ struct TileTask {
     tile.rows = job.operands[0].stride; // so that a row of padding gets zeros, which the solve reads
     tile.BecomeOperand(shared.staging, -1);
     Await(job.progress[1], job.strips[1].first + tile.columns);
-    if ((int)threadIdx.x < tile.columns) CopyAsync<8>(&shared.staging.b[threadIdx.x][Size], Pivots() + threadIdx.x, true);
+    if (threadIdx.x < Size) CopyAsync<8>(&shared.staging.b[threadIdx.x][Size], Pivots() + threadIdx.x, (int)threadIdx.x < tile.columns);
     tile.MultiplyByTransposed(shared.staging, job.AtTile(1));
 
     const Operand out = job.AtTile(0);
@@ -242,14 +233,19 @@ struct TileTask {
     tile.Stream([&](int j) {
       const SalvoReal sign = Symmetric ? SalvoSign(shared.staging.b[j][Size]) : 1;
 
-      return [column = out.data + j * out.stride, sign](SalvoScalar &entry, int i) { column[i] = sign * entry; };
+      return [column = out.data + j * out.stride, sign](SalvoScalar &entry, int i, int down) { (column + i)[down] = sign * entry; };
     });
-    // A null pivot is valid only if its column is null too. That verdict is read after the launch, so nobody waits for it.
     __syncthreads();
     if (threadIdx.x == 0) AddRelease(job.progress[0], tile.columns);
-    tile.Stream([&](int j) {
-      return [&largest, limit = SalvoColumnLimit(&stage, shared.staging.b[j][Size])](SalvoScalar &entry, int) { largest = SalvoWatchEntry(largest, entry, limit); };
-    });
+    // The verdict is read after the launch, so nobody waits for it.
+#pragma unroll
+    for (int n = 0; n < 8; n++) {
+      if (!tile.HasColumns(n / 2)) break;
+      Magnitude column;
+#pragma unroll
+      for (int i = 0; i < 4; i++) column.Include(tile.v[i][n / 2][n % 2]);
+      largest = SalvoWatchEntry(largest, column.Value(), SalvoColumnLimit(&stage, shared.staging.b[tile.Column(n / 2, n % 2)][Size]));
+    }
     SalvoRecordMagnitude(stage.status, largest);
   }
 
@@ -260,8 +256,8 @@ struct TileTask {
     const int          borderRows = front.borderRows, firstColumn = job.strips[1].first - front.pivots, below = job.Diagonal() ? 0 : -Size;
 
     tile.Stream([&](int j) {
-      return [column = block + SalvoBlockColumn(borderRows, firstColumn + j, Symmetric), least = j + below](SalvoScalar &entry, int i) {
-        if (!Symmetric || i >= least) column[i] = -entry;
+      return [column = block + SalvoBlockColumn(borderRows, firstColumn + j, Symmetric), least = j + below](SalvoScalar &entry, int i, int down) {
+        if (!Symmetric || i + down >= least) (column + i)[down] = -entry;
       };
     });
     __syncthreads();
@@ -270,27 +266,31 @@ struct TileTask {
 };
 
 template <int Size, bool Symmetric>
-__global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) FactorKernel(const __grid_constant__ SalvoFactorStage stage, unsigned *trace)
+__global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) FactorKernel(const __grid_constant__ SalvoFactorStage stage)
 {
   __shared__ Job            job;
   TileTask<Size, Symmetric> t = {stage, stage.factors, DynamicShared<Shared<Size>>(), job, {}};
 
-  t.Draw(trace);
+  t.Draw();
   t.Compute();
-  Stamp(job.trace, 2, !threadIdx.x); // TUNE
   if (job.strips[1].first >= job.front.pivots) t.FinishBlock();
   else if (job.Diagonal()) t.FinishDiagonal();
   else t.FinishPanel();
-  Stamp(job.trace, 3, !threadIdx.x); // TUNE
+}
+
+template <int Size, bool Symmetric>
+cudaError_t LaunchStage(const SalvoFactorStage &stage, cudaStream_t stream)
+{
+  constexpr auto    kernel = FactorKernel<Size, Symmetric>;
+  const cudaError_t error = AllowShared<kernel>(sizeof(Shared<Size>));
+
+  return error ? error : LaunchEarlyIf<kernel>(true, stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage);
 }
 
 template <int Size>
 cudaError_t LaunchStage(const SalvoFactorStage &stage, cudaStream_t stream)
 {
-  const auto        kernel = stage.factors.symmetric ? FactorKernel<Size, true> : FactorKernel<Size, false>;
-  const cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Shared<Size>));
-
-  return error ? error : Launch(kernel, stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage, SalvoTrace ? SalvoTrace + 4 * (stage.tasks - (const SalvoTask *)SalvoTraceBase) : nullptr);
+  return stage.factors.symmetric ? LaunchStage<Size, true>(stage, stream) : LaunchStage<Size, false>(stage, stream);
 }
 
 } // namespace

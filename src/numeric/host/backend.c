@@ -45,7 +45,7 @@ static int Scale(const SalvoValues *values, SalvoStream stream)
   const SalvoValues v = *values;
 
   for (SalvoIndex e = 0; e < v.entries; e++) SalvoMeasureEntry(&v, e);
-  for (SalvoIndex k = 0; k < PetscMax(v.n, v.entries); k++) SalvoScaleEntry(&v, k);
+  for (SalvoIndex k = 0; k < PetscMax(v.n, v.assembled); k++) SalvoScaleEntry(&v, k);
   return 0;
 }
 

@@ -45,9 +45,7 @@ static void Assemble(Work *w)
   const SalvoIndex    ld = SalvoStripStride(w->rows);
 
   memset(w->tile, 0, sizeof(SalvoScalar) * ld * w->columns.rows);
-  for (const SalvoEntry *e = f->entries + w->task.entry; e < f->entries + w->task.entry + w->task.entries; e++) {
-    w->tile[(w->task.side ? e->column : e->row) - w->rows.first + ((w->task.side ? e->row : e->column) - w->columns.first) * ld] = f->scaled[e->source];
-  }
+  for (SalvoIndex e = w->task.entry; e < w->task.entry + w->task.entries; e++) w->tile[f->places[e].row + f->places[e].column * ld] = f->scaled[e];
   for (SalvoIndex c = 0; c < w->front->children; c++) {
     AddChild(w, &f->children[w->front->child + c], f->maps + w->front->map + (SalvoOffset)c * (w->front->pivots + w->front->borderRows));
   }

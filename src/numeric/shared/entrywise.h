@@ -72,11 +72,16 @@ SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
   return SalvoPowerOfTwo(v->symmetric ? SalvoBase(v, i) + SALVO_EXPONENT_BIAS / 2 - (biased + 1) / 2 : SALVO_EXPONENT_BIAS - biased);
 }
 
-/* Second pass, over k below the larger of n and the entries. */
+/* Second pass, over k below the larger of n and the assembled entries. */
 SALVO_SHARED void SalvoScaleEntry(const SalvoValues *v, SalvoIndex k)
 {
-  if (k < v->entries) v->scaled[k] = v->values[k] * SalvoScale(v, 1, v->column[k]) * SalvoScale(v, 0, v->row[k]);
-  for (int side = 0; side < 2 && k < v->n; side++) v->scale[side][k] = SalvoScale(v, side, k);
+  if (k < v->assembled) {
+    const SalvoIndex e = v->sources[k];
+
+    v->scaled[k] = v->values[e] * SalvoScale(v, 1, v->column[e]) * SalvoScale(v, 0, v->row[e]);
+  }
+  if (k < v->n) v->scale[0][k] = SalvoScale(v, 0, k);
+  if (k < v->n && !v->symmetric) v->scale[1][k] = SalvoScale(v, 1, k);
 }
 
 SALVO_SHARED void SalvoResidualRow(const SalvoResidual *p, SalvoIndex i, SalvoIndex column, SalvoReal norms[SALVO_NORMS])

@@ -49,16 +49,17 @@ SALVO_SHARED void SalvoSearchAssemble(const SalvoSearchLevel *level, SalvoSearch
   }
 }
 
-SALVO_SHARED void SalvoSearchAddEntries(const SalvoFactors *factors, SalvoSearchView *v)
+SALVO_SHARED void SalvoSearchAddEntries(const SalvoSearchLevel *level, SalvoSearchView *v)
 {
   const SalvoIndex delayed = v->f.summed - v->f.planned;
 
   SALVO_TEAM_FOR (e, v->f.entries) {
-    const SalvoEntry  entry = factors->entries[v->f.entry + e];
+    const SalvoSearchEntry entry = level->entries[v->f.entry + e];
+    const SalvoScalar value = level->factors.scaled[v->f.entry + e];
     const SalvoOffset i = entry.row + (entry.row < v->f.planned ? 0 : delayed), j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
 
-    v->a[i + j * v->f.rows] += factors->scaled[entry.source];
-    if (factors->symmetric && i != j) v->a[j + i * v->f.rows] += factors->scaled[entry.source];
+    v->a[i + j * v->f.rows] += value;
+    if (level->factors.symmetric && i != j) v->a[j + i * v->f.rows] += value;
   }
   v->f.entries = 0;
 }
@@ -198,7 +199,7 @@ SALVO_SHARED void SalvoSearchPanel(const SalvoSearchLevel *level, SalvoIndex fro
 {
   SalvoSearchView v = SalvoSearchViewOf(level, front);
 
-  SalvoSearchAddEntries(&level->factors, &v);
+  SalvoSearchAddEntries(level, &v);
   v.f.panel = 0;
   while (v.f.panel < v.f.width && !SalvoSearchFinished(&v.f)) {
     const SalvoIndex column = v.f.cursor;

@@ -51,7 +51,7 @@ __device__ inline void AddRelease(int *address, int value)
   asm volatile("red.release.gpu.global.add.s32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
 }
 
-// These two order nothing but the value itself.
+// These order nothing but each double itself.
 __device__ inline double LoadRelaxed(const double *address)
 {
   double value;
@@ -63,6 +63,19 @@ __device__ inline double LoadRelaxed(const double *address)
 __device__ inline void StoreRelaxed(double *address, double value)
 {
   asm volatile("st.relaxed.gpu.global.f64 [%0], %1;" ::"l"(address), "d"(value));
+}
+
+__device__ inline double2 LoadRelaxed(const double2 *address)
+{
+  double2 value;
+
+  asm volatile("ld.relaxed.gpu.global.v2.f64 {%0, %1}, [%2];" : "=d"(value.x), "=d"(value.y) : "l"(address));
+  return value;
+}
+
+__device__ inline void StoreRelaxed(double2 *address, double2 value)
+{
+  asm volatile("st.relaxed.gpu.global.v2.f64 [%0], {%1, %2};" ::"l"(address), "d"(value.x), "d"(value.y));
 }
 
 } // namespace salvo

@@ -15,10 +15,9 @@ cudaError_t Launch(void (*kernel)(Params...), dim3 grid, dim3 block, size_t shar
   return cudaLaunchKernelEx(&config, kernel, args...);
 }
 
-// Like Launch, but the blocks may take their places while the stream's previous kernel drains, which hides most of the gap between
-// short kernels. Kernel must call AwaitPredecessor before it touches global memory.
+// Like Launch, but if early, the blocks may start once all of the stream's previous kernel have called AdmitSuccessor or ended.
 template <auto Kernel, typename... Args>
-cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const Args &...args)
+cudaError_t LaunchEarlyIf(bool early, dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream, const Args &...args)
 {
   static const bool awaits = [] {
     cudaFuncAttributes compiled;
@@ -28,15 +27,38 @@ cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const A
   cudaLaunchAttribute overlap = {};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config = {grid, block, 0, stream, &overlap, awaits ? 1u : 0u};
+  const cudaLaunchConfig_t config = {grid, block, sharedBytes, stream, &overlap, early && awaits ? 1u : 0u};
   return cudaLaunchKernelEx(&config, Kernel, args...);
+}
+
+// The blocks may take their places while the stream's previous kernel drains, which hides most of the gap between short kernels.
+// Kernel must call AwaitPredecessor before it touches global memory.
+template <auto Kernel, typename... Args>
+cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const Args &...args)
+{
+  return LaunchEarlyIf<Kernel>(true, grid, block, 0, stream, args...);
+}
+
+// Lets a kernel have more than the default 48 KB of dynamic shared memory.
+template <auto Kernel>
+cudaError_t AllowShared(size_t bytes)
+{
+  return bytes <= 48 * 1024 ? cudaSuccess : cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+}
+
+__device__ inline void AdmitSuccessor()
+{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
 }
 
 __device__ inline void AwaitPredecessor()
 {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+  AdmitSuccessor();
 }
 
 template <typename T>

@@ -15,17 +15,38 @@ struct Operand {
   int          stride;
 };
 
+// Spreads a fragment over all the banks, whether or not it is transposed.
+template <int Size>
+constexpr int Pitch = Size + 4;
+
+// Starts copying Count columns of an operand, from begin, to shared memory. Rows past its stride and columns from end on are zeros.
+template <int Size, int Threads, int Count>
+__device__ inline void LoadColumns(SalvoScalar (*to)[Pitch<Size>], Operand from, int begin, int end)
+{
+  constexpr int      pairs = Size / 2, step = Threads / pairs;
+  const int          row = 2 * (threadIdx.x % pairs), k = threadIdx.x / pairs, valid = row < from.stride ? end - begin - k : 0;
+  const SalvoScalar *source = from.data + (SalvoOffset)(begin + k) * from.stride + row;
+
+  // Constant offsets save two instructions a copy.
+  if (from.stride == Size && end - begin >= Count) {
+#pragma unroll
+    for (int n = 0; n < Count; n += step) CopyAsync<16>(&to[k + n][row], source + n * Size, true);
+  } else {
+#pragma unroll
+    for (int n = 0; n < Count; n += step) CopyAsync<16>(&to[k + n][row], source + n * from.stride, n < valid);
+  }
+}
+
+// Entries outside rows x columns stay zero.
 template <int Size>
 struct Tile {
   static constexpr int WarpsAcross = Size / 32; // each warp holds 32 x 32
   static constexpr int Threads = 32 * WarpsAcross * WarpsAcross;
-  static constexpr int Chunk = 16;            // columns of the operands in one stage of the load stream
-  static constexpr int Stages = Size / Chunk; // so that a whole tile fits too
-  static constexpr int Pitch = Size + 4;      // spreads a fragment over all banks; slot Size of b carries the column's sign
+  static constexpr int Chunk = Size / 2; // columns of the operands in each of the load stream's two stages
 
-  using Columns = SalvoScalar (*)[Pitch];
+  using Columns = SalvoScalar (*)[Pitch<Size>];
   struct Staging {
-    SalvoScalar a[Size][Pitch], b[Size][Pitch];
+    SalvoScalar a[Size][Pitch<Size>], b[Size][Pitch<Size>]; // slot Size of a column of b carries its sign
   };
 
   SalvoScalar v[4][4][2]; // by Row(i) and Column(j, e)
@@ -57,7 +78,8 @@ struct Tile {
     }
   }
 
-  // The store stream. For each of this thread's columns, open(column) gives the function that is called as (entry, row).
+  // The store stream. For each of this thread's columns, open(column) gives the function that is called as (entry, row, down)
+  // for the entry at row + down. down is a constant, which can go into the instruction.
   template <typename Open>
   __device__ void Stream(Open open)
   {
@@ -70,37 +92,26 @@ struct Tile {
         auto transform = open(Column(j, e));
 #pragma unroll
         for (int i = 0; i < 4; i++) {
-          if (Row(i) < rows) transform(v[i][j][e], Row(i));
+          if (Row(0) + 8 * i < rows) transform(v[i][j][e], Row(0), 8 * i);
         }
       }
     }
   }
 
-  // Starts copying columns [begin, begin + Chunk) of an operand, with zeros from end on.
-  static __device__ void LoadChunk(Columns to, Operand from, int begin, int end)
-  {
-    constexpr int pairs = Size / 2, step = Threads / pairs;
-    const int     row = 2 * (threadIdx.x % pairs), k = threadIdx.x / pairs;
-
-    if (row >= from.stride) return;
-    const SalvoScalar *source = from.data + (SalvoOffset)(begin + k) * from.stride + row;
-#pragma unroll
-    for (int n = 0; n < Chunk; n += step) CopyAsync<16>(&to[k + n][row], source + n * from.stride, begin + k + n < end);
-  }
-
-  // Four columns of the product. Unless Whole, fragments outside the tile are skipped.
+  // Eight columns of the product. Unless Whole, fragments outside the tile are skipped.
   template <bool Signed, bool Whole>
-  __device__ void MultiplyStep(Columns a, Columns b, int k)
+  __device__ void MultiplyStep(Columns a, Columns b, int first)
   {
-    SalvoScalar left[4], right[4];
+    SalvoScalar left[4][2], right[4][2];
 
-    k += QuadSlot();
-    const int sign = Signed ? __double2hiint(b[k][Size]) & INT32_MIN : 0;
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      left[i] = a[k][Row(i)];
-      right[i] = b[k][WarpColumn() + 8 * i + Quad()];
-      if (Signed) right[i] = __hiloint2double(__double2hiint(right[i]) ^ sign, __double2loint(right[i]));
+    for (int n = 0; n < 8; n++) {
+      const int    i = n % 4, k = first + n / 4 * 4 + QuadSlot();
+      SalvoScalar &entry = right[i][n / 4];
+
+      left[i][n / 4] = a[k][Row(i)];
+      entry = b[k][WarpColumn() + 8 * i + Quad()];
+      if (Signed) entry = __hiloint2double(__double2hiint(entry) ^ (__double2hiint(b[k][Size]) & INT32_MIN), __double2loint(entry));
     }
 #pragma unroll
     for (int j = 0; j < 4; j++) {
@@ -111,16 +122,16 @@ struct Tile {
     }
   }
 
-  // v += a b^T over the first depth of Chunk columns, which are zero from there to a multiple of four.
+  // v += a b^T over the first depth of Chunk columns, which are zero from there to a multiple of eight.
   template <bool Signed>
   __device__ void MultiplyChunk(Columns a, Columns b, int depth)
   {
     if (depth >= Chunk && HasRows(2) && HasColumns(3)) {
 #pragma unroll
-      for (int k = 0; k < Chunk; k += 4) MultiplyStep<Signed, true>(a, b, k);
+      for (int k = 0; k < Chunk; k += 8) MultiplyStep<Signed, true>(a, b, k);
     } else if (HasRows(0) && HasColumns(0)) {
 #pragma unroll 1
-      for (int k = 0; k < min(depth, Chunk); k += 4) MultiplyStep<Signed, false>(a, b, k);
+      for (int k = 0; k < min(depth, Chunk); k += 8) MultiplyStep<Signed, false>(a, b, k);
     }
   }
 
@@ -128,36 +139,40 @@ struct Tile {
   template <bool Signed>
   __device__ void Multiply(Staging &staging, Operand a, Operand b, const SalvoReal *signs, int begin, int end)
   {
-    const auto load = [&](int k, int stage) {
-      if (k < end) {
-        LoadChunk(staging.a + stage * Chunk, a, k, end);
-        LoadChunk(staging.b + stage * Chunk, b, k, end);
-        if (Signed && threadIdx.x < Chunk) CopyAsync<8>(&staging.b[stage * Chunk + threadIdx.x][Size], signs + k + threadIdx.x, k + (int)threadIdx.x < end);
+    // Each turn starts one chunk's copies, and multiplies the chunk before.
+#pragma unroll 1
+    for (int k = begin - Chunk, stage = Chunk; k < end; k += Chunk, stage ^= Chunk) {
+      const int next = k + Chunk;
+
+      if (k > begin) {
+        AwaitCopies<0>();
+        __syncthreads();
+      }
+      if (next < end) {
+        LoadColumns<Size, Threads, Chunk>(staging.a + (stage ^ Chunk), a, next, end);
+        LoadColumns<Size, Threads, Chunk>(staging.b + (stage ^ Chunk), b, next, end);
+        if (Signed && threadIdx.x < Chunk) CopyAsync<8>(&staging.b[(stage ^ Chunk) + threadIdx.x][Size], signs + next + threadIdx.x, next + (int)threadIdx.x < end);
       }
       CommitCopies();
-    };
-
-#pragma unroll 1
-    for (int stage = 0; stage < Stages; stage++) load(begin + stage * Chunk, stage);
-#pragma unroll 1
-    for (int k = begin, stage = 0; k < end; k += Chunk, stage = (stage + 1) % Stages) {
-      AwaitCopies<Stages - 2>();
-      __syncthreads();
-      if (k > begin) load(k + (Stages - 1) * Chunk, (stage + Stages - 1) % Stages);
-      MultiplyChunk<Signed>(staging.a + stage * Chunk, staging.b + stage * Chunk, end - k);
+      if (k == begin) {
+        AwaitCopies<1>();
+        __syncthreads();
+      }
+      if (k >= begin) MultiplyChunk<Signed>(staging.a + stage, staging.b + stage, end - k);
     }
   }
 
   // The first half of v = factor v m^T, which can be done before m exists.
   __device__ void BecomeOperand(Staging &staging, SalvoScalar factor)
   {
-    ForEach([&](SalvoScalar &entry, int i, int j) { staging.a[j][i] = j < columns ? factor * entry : 0; });
+    ForEach([&](SalvoScalar &entry, int i, int j) { staging.a[j][i] = factor * entry; });
     Clear();
   }
 
   __device__ void MultiplyByTransposed(Staging &staging, Operand m)
   {
-    for (int k = 0; k < columns; k += Chunk) LoadChunk(staging.b + k, m, k, columns);
+#pragma unroll 1
+    for (int k = 0; k < columns; k += Chunk) LoadColumns<Size, Threads, Chunk>(staging.b + k, m, k, columns);
     CommitCopies();
     AwaitCopies<0>();
     __syncthreads();
