@@ -10,7 +10,8 @@ ifneq ($(NVCC),)
 CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
 SALVO_SOURCES += $(wildcard src/*/*.cu src/*/*/*.cu)
 SALVO_CPPFLAGS += -DSALVO_HAVE_CUDA -I$(CUDA_ROOT)/include
-SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
+SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++ -fopenmp
+$(BUILD)/obj/src/numeric/cuda/transfer.c.o: SALVO_CFLAGS += -fopenmp
 endif
 
 CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]

@@ -35,3 +35,17 @@ typedef struct {
 } MatSalvoInfo;
 
 PETSC_EXTERN PetscErrorCode MatSalvoGetInfo(Mat, MatSalvoInfo *);
+
+/*S
+  MatSalvoLevel - One level of a factor's tree of fronts, and the GPU time that it takes
+
+.seealso: `MatSalvoTimeLevels()`
+S*/
+typedef struct {
+  PetscInt       fronts;
+  PetscInt       tile;                      /* 32 or 64: which kernels work on it */
+  PetscLogDouble entries, flops;            /* of its fronts, with the zeros that they store */
+  PetscLogDouble factor, forward, backward; /* seconds */
+} MatSalvoLevel;
+
+PETSC_EXTERN PetscErrorCode MatSalvoTimeLevels(Mat, PetscInt, PetscInt *, MatSalvoLevel *[]);

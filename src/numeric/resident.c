@@ -175,7 +175,7 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   s->projector[0][0].ready = s->projector[1][0].ready = PETSC_FALSE;
 
   const Counters   counters = CountersOf(s);
-  SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, NULL, counters.progress, counters.assembled};
+  SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, NULL, counters.progress, counters.assembled, s->clocks.data};
 
   for (SalvoIndex k = 0; k < s->plan.stageCount; k++) {
     stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].first;
@@ -219,6 +219,7 @@ PetscErrorCode SalvoSolverSweep(SalvoSolver *s, int kind, PetscBool accumulate, 
            .x = x.data,
            .ldb = b.ld,
            .ldx = x.ld,
+           .clocks = s->clocks.data,
   };
 
   PetscFunctionBegin;

@@ -1,6 +1,16 @@
 /* What the factor Mat tells about itself. */
 #include "factor.h"
 
+static PetscErrorCode GetAnalysed(Mat F, const Mat_Salvo **salvo)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(F, MAT_CLASSID, 1);
+  *salvo = SalvoFactorOf(F);
+  PetscCheck(*salvo, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not a Salvo factor");
+  PetscCheck((*salvo)->solver, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The symbolic factorization must come first");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   MatSalvoGetInfo - Reports what a Salvo factor holds and what it took to get it right
 
@@ -20,11 +30,8 @@ PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
   const Mat_Salvo         *salvo;
 
   PetscFunctionBegin;
-  PetscValidHeaderSpecific(F, MAT_CLASSID, 1);
+  PetscCall(GetAnalysed(F, &salvo));
   PetscAssertPointer(info, 2);
-  salvo = SalvoFactorOf(F);
-  PetscCheck(salvo, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not a Salvo factor");
-  PetscCheck(salvo->solver, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The symbolic factorization must come first");
 
   const SalvoSolver *s = salvo->solver;
 
@@ -46,6 +53,58 @@ PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
       .refinementSteps = s->refinementSteps,
       .kernelLaunches = s->engine.launches,
   };
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void AddFront(MatSalvoLevel *level, const SalvoFront *front, int sides)
+{
+  const double p = front->pivots, b = front->borderRows;
+
+  level->fronts++;
+  level->tile = front->tile;
+  level->entries += p + sides * p * (b + (p - 1) / 2);
+  level->flops += sides * p * (b * (b + p) + p * p / 3);
+}
+
+/*@C
+  MatSalvoTimeLevels - Repeats the last factorization, does one solve, and reports where their time on the GPU goes
+
+  Not Collective
+
+  Input Parameters:
++ F       - a Salvo factor on the cuda back end, after a numeric phase that succeeded
+- columns - the solve's number of right-hand sides, from 1 to 32
+
+  Output Parameters:
++ count  - the number of levels
+- levels - from the leaves to the root; free it with `PetscFree()`
+
+  Note:
+  Levels overlap. Each is charged the time by which it outlasts those before it, so that the times add up.
+
+.seealso: `MatSalvoLevel`, `MatSalvoGetInfo()`
+@*/
+PetscErrorCode MatSalvoTimeLevels(Mat F, PetscInt columns, PetscInt *count, MatSalvoLevel *levels[])
+{
+  const Mat_Salvo *salvo;
+  double          *seconds;
+
+  PetscFunctionBegin;
+  PetscCall(GetAnalysed(F, &salvo));
+
+  SalvoSolver     *s = salvo->solver;
+  const SalvoPlan *plan = &s->plan;
+
+  PetscCheck(s->engine.backend->onDevice, PETSC_COMM_SELF, PETSC_ERR_SUP, "Only the cuda back end times its levels");
+  PetscCheck(salvo->factored && !s->failure, PETSC_COMM_SELF, PETSC_ERR_ORDER, "A successful numeric factorization must come first");
+  PetscCheck(columns >= 1 && columns <= SALVO_SOLVE_COLUMNS, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "columns must be from 1 to %d", SALVO_SOLVE_COLUMNS);
+  PetscCall(PetscCalloc1(3 * plan->levels, &seconds));
+  PetscCall(SalvoSolverTimeLevels(s, columns, seconds));
+  *count = plan->levels;
+  PetscCall(PetscCalloc1(*count, levels));
+  for (PetscInt k = 0; k < *count; k++) (*levels)[k] = (MatSalvoLevel){.factor = seconds[3 * k], .forward = seconds[3 * k + 1], .backward = seconds[3 * k + 2]};
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) AddFront(*levels + plan->fronts[f].level, &plan->fronts[f], SalvoPlanSides(plan));
+  PetscCall(PetscFree(seconds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

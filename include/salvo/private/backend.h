@@ -24,6 +24,9 @@ typedef struct {
   SalvoIndex notFinite; /* 1 + a row of A with NaN or Inf */
 } SalvoStatus;
 
+/* Optional timing on the GPU, in nanoseconds: the complement of the time that work began, then when each level's ended. Zeroed. */
+typedef unsigned long long SalvoClock;
+
 /* The private copy of A and its scaled form. */
 typedef struct {
   SalvoIndex        n, entries;
@@ -74,6 +77,7 @@ typedef struct {
   SalvoIndex      *ticket;    /* zeroed, as are the next two */
   SalvoIndex      *progress;  /* [2 strips] by strip and side: finished columns */
   SalvoIndex      *assembled; /* [fronts] finished tiles of the children's blocks */
+  SalvoClock      *clocks;    /* [1 + levels] or NULL */
 } SalvoFactorStage;
 
 typedef struct {
@@ -89,6 +93,7 @@ typedef struct {
   SalvoScalar       *x;
   SalvoOffset        ldb, ldx;
   SalvoScalar       *work;
+  SalvoClock        *clocks; /* [1 + 2 levels] or NULL; each level forward, then backward */
 } SalvoSweeps;
 
 /* Largest magnitudes over one column of a residual; d is |A||x| + |b|. NaN counts as infinite. */

@@ -118,6 +118,7 @@ typedef struct {
   PetscBool          matrixResident, planResident, transposeCurrent;
   SalvoProduct       product[2];      /* A and its transpose */
   SalvoProduct       projector[2][2]; /* for each of those, Q^T and -Q, where Q spans what its range lacks */
+  SalvoBuffer        clocks;          /* empty unless levels are being timed */
 
   SalvoEffort  effort;
   SalvoStatus  status;
@@ -144,3 +145,6 @@ PETSC_INTERN PetscErrorCode SalvoSolverSolve(SalvoSolver *solver, int kind, Pets
 PETSC_INTERN PetscErrorCode SalvoSolverInertia(SalvoSolver *solver, PetscInt inertia[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverCountSigns(SalvoSolver *solver, PetscInt signs[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *solver, char *text, size_t size);
+
+/* profile.c. seconds is [3 levels]: for each level, its share of a factorization, and of a solve's forward and backward sweep. */
+PETSC_INTERN PetscErrorCode SalvoSolverTimeLevels(SalvoSolver *solver, PetscInt columns, double *seconds);

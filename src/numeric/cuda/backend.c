@@ -29,15 +29,6 @@ static size_t Available(void)
   return cudaMemGetInfo(&bytes, &total) == cudaSuccess ? bytes : 0;
 }
 
-static int Copy(const SalvoCopy *c, SalvoStream stream)
-{
-  static const enum cudaMemcpyKind kinds[] = {cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice};
-  const cudaError_t                error = c->count == 1 ? cudaMemcpyAsync(c->to, c->from, c->bytes, kinds[c->kind], stream)
-                                                         : cudaMemcpy2DAsync(c->to, c->toPitch, c->from, c->fromPitch, c->bytes, c->count, kinds[c->kind], stream);
-
-  return error || c->kind == SALVO_COPY_WITHIN ? error : cudaStreamSynchronize(stream);
-}
-
 static int Zero(void *memory, size_t bytes, SalvoStream stream)
 {
   return cudaMemsetAsync(memory, 0, bytes, stream);
@@ -50,7 +41,7 @@ const SalvoBackend SalvoCudaBackend = {
     .allocate = Allocate,
     .release = Release,
     .available = Available,
-    .copy = Copy,
+    .copy = SalvoCudaCopy,
     .zero = Zero,
     .gather = SalvoCudaGather,
     .scale = SalvoCudaScale,

@@ -2,6 +2,7 @@
 //
 // A stage is one launch over fronts of any size and of several levels. Blocks draw tasks in the plan's order and wait on counters for
 // earlier ones, so a wait is always for a block that has started. Work on the next columns overlaps a slow diagonal tile by itself.
+#include "clocks.cuh"
 #include "diagonal.cuh"
 #include "kernels.h"
 #include "sys/cuda/launch.cuh"
@@ -272,10 +273,12 @@ __global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) Factor
   TileTask<Size, Symmetric> t = {stage, stage.factors, DynamicShared<Shared<Size>>(), job, {}};
 
   t.Draw();
+  ClockBegin(stage.clocks);
   t.Compute();
   if (job.strips[1].first >= job.front.pivots) t.FinishBlock();
   else if (job.Diagonal()) t.FinishDiagonal();
   else t.FinishPanel();
+  ClockEnd(stage.clocks, job.front.level);
 }
 
 template <int Size, bool Symmetric>

@@ -3,6 +3,7 @@
 // The workspace starts out empty, every entry of it is written once, and a thread waits for an operand by reading until it is there. So
 // a dependency costs one trip to the L2 cache and no fence, and the factors are loaded while it is awaited. Blocks draw steps in the
 // plan's order, and a launch starts only once all of the one before has, so a wait is always for a block that has started.
+#include "clocks.cuh"
 #include "kernels.h"
 #include "sys/cuda/launch.cuh"
 #include "sys/cuda/tile.cuh"
@@ -344,6 +345,7 @@ __global__ void __launch_bounds__(2 * Size, (Many ? 256 : 512) / Size) SolveKern
   __shared__ bool forward;
 
   AdmitSuccessor();
+  ClockBegin(s.clocks);
   if (threadIdx.x < 32) {
     const int drawn = __shfl_sync(~0u, threadIdx.x ? 0 : atomicAdd(lastTicket, 1) + 1, 0);
     const int begin = s.runs[stage.first + drawn], end = s.runs[stage.first + drawn + 1];
@@ -376,6 +378,7 @@ __global__ void __launch_bounds__(2 * Size, (Many ? 256 : 512) / Size) SolveKern
 
     if (forward) Step<Size, Many, true>{s, s.factors, shared, jobs[k], warpRow, width}.Run(next, buffers);
     else Step<Size, Many, false>{s, s.factors, shared, jobs[k], warpRow, width}.Run(next, buffers);
+    ClockEnd(s.clocks, 2 * jobs[k].front.level + !forward);
   }
   // So that the end of the last launch is the end of them all.
   if (ticket == stage.count - 1) AwaitPredecessor();

@@ -78,4 +78,13 @@ __device__ inline void StoreRelaxed(double2 *address, double2 value)
   asm volatile("st.relaxed.gpu.global.v2.f64 [%0], {%1, %2};" ::"l"(address), "d"(value.x), "d"(value.y));
 }
 
+// The clock that all of the GPU shares.
+__device__ inline unsigned long long Nanoseconds()
+{
+  unsigned long long now;
+
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 } // namespace salvo

@@ -1,0 +1,81 @@
+/* Copies between the user's memory and the GPU. That memory is pageable and cannot safely be pinned, since it may be freed at any time.
+   So it passes through pinned slots, and several threads fill or drain those: one core copies at a quarter of the link's rate. */
+#ifdef SALVO_HAVE_CUDA
+#include <omp.h>
+#include <salvo/private/sys.h>
+#include "kernels.h"
+
+enum { SLOT_BYTES = 1 << 19, MOST_THREADS = 8, SLOTS = 2 * MOST_THREADS };
+
+static struct {
+  char       *memory;
+  cudaEvent_t done[SLOTS]; /* the GPU's last use of each slot */
+  int         threads, device;
+} staging;
+
+static PetscErrorCode FreeStaging(void)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < SLOTS; k++) SalvoCallCUDA(cudaEventDestroy(staging.done[k]));
+  SalvoCallCUDA(cudaFreeHost(staging.memory));
+  memset(&staging, 0, sizeof(staging));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The ranks may all be on this node, and share the cores that this one sees. */
+static PetscErrorCode PrepareStaging(void)
+{
+  PetscMPIInt ranks;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
+  SalvoCallCUDA(cudaGetDevice(&staging.device));
+  SalvoCallCUDA(cudaMallocHost((void **)&staging.memory, (size_t)SLOTS * SLOT_BYTES));
+  for (int k = 0; k < SLOTS; k++) SalvoCallCUDA(cudaEventCreateWithFlags(&staging.done[k], cudaEventDisableTiming));
+  PetscCall(PetscRegisterFinalize(FreeStaging));
+  staging.threads = PetscClipInterval(omp_get_max_threads() / ranks, 1, MOST_THREADS);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static cudaError_t Pass(int k, char *to, const char *from, size_t bytes, SalvoCopyKind kind, SalvoStream stream)
+{
+  char *const slot = staging.memory + (size_t)k * SLOT_BYTES;
+  cudaError_t error = cudaEventSynchronize(staging.done[k]);
+
+  if (kind == SALVO_COPY_IN) {
+    memcpy(slot, from, bytes);
+    if (!error) error = cudaMemcpyAsync(to, slot, bytes, cudaMemcpyHostToDevice, stream);
+    return error ? error : cudaEventRecord(staging.done[k], stream);
+  }
+  if (!error) error = cudaMemcpyAsync(slot, from, bytes, cudaMemcpyDeviceToHost, stream);
+  if (!error) error = cudaEventRecord(staging.done[k], stream);
+  if (!error) error = cudaEventSynchronize(staging.done[k]);
+  memcpy(to, slot, bytes);
+  return error;
+}
+
+int SalvoCudaCopy(const SalvoCopy *c, SalvoStream stream)
+{
+  const bool   joined = c->count == 1 || (c->toPitch == c->bytes && c->fromPitch == c->bytes);
+  const size_t bytes = joined ? c->bytes * c->count : c->bytes, perRun = (bytes + SLOT_BYTES - 1) / SLOT_BYTES;
+  const size_t pieces = perRun * (joined ? 1 : c->count);
+  int          error = 0;
+
+  if (c->kind == SALVO_COPY_WITHIN && joined) return cudaMemcpyAsync(c->to, c->from, bytes, cudaMemcpyDeviceToDevice, stream);
+  if (c->kind == SALVO_COPY_WITHIN) return cudaMemcpy2DAsync(c->to, c->toPitch, c->from, c->fromPitch, bytes, c->count, cudaMemcpyDeviceToDevice, stream);
+  if (!staging.threads && PrepareStaging()) return cudaErrorMemoryAllocation;
+#pragma omp parallel num_threads(staging.threads) if (perRun > 1) reduction(max : error)
+  {
+    const int thread = omp_get_thread_num();
+
+    if (thread) error = cudaSetDevice(staging.device);
+    for (size_t piece = thread, turn = 0; piece < pieces && !error; piece += omp_get_num_threads(), turn++) {
+      const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
+
+      error = Pass(2 * thread + turn % 2, (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
+                   PetscMin(bytes - at, SLOT_BYTES), c->kind, stream);
+    }
+  }
+  return error;
+}
+#endif
