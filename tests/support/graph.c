@@ -1,4 +1,4 @@
-/* Patterns of grids, of edge lists and of power-law graphs. */
+/* Patterns of grids, of bands, of edge lists and of power-law graphs. */
 #include "graph.h"
 
 PetscErrorCode GraphFromEdges(PetscInt n, PetscCount edges, const PetscInt ends[], PetscBool undirected, Graph *graph)
@@ -32,29 +32,43 @@ PetscErrorCode GraphFromEdges(PetscInt n, PetscCount edges, const PetscInt ends[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GraphFromGrid(int dimension, PetscInt side, PetscBool box, PetscInt block, Graph *graph)
+PetscErrorCode GraphFromGrid(int dimension, PetscInt side, PetscInt length, PetscBool box, PetscInt block, Graph *graph)
 {
-  const PetscInt depth = dimension == 3 ? side : 1;
+  const PetscInt height = dimension == 3 ? side : length, depth = dimension == 3 ? length : 1;
   PetscInt       capacity, count = 0;
 
   PetscFunctionBeginUser;
-  PetscCheck((double)side * side * depth * block * block * (box ? 27 : 2 * dimension + 1) < (double)PETSC_INT_MAX, PETSC_COMM_SELF,
-             PETSC_ERR_ARG_OUTOFRANGE, "A grid of side %" PetscInt_FMT " has too many entries for PetscInt", side);
-  graph->n = side * side * depth * block;
+  PetscCheck((double)side * height * depth * block * block * (box ? 27 : 2 * dimension + 1) < (double)PETSC_INT_MAX, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_OUTOFRANGE, "A grid of side %" PetscInt_FMT " has too many entries for PetscInt", length);
+  graph->n = side * height * depth * block;
   capacity = graph->n * block * (box ? 27 : 2 * dimension + 1);
   PetscCall(PetscCalloc1(graph->n + 1, &graph->start));
   PetscCall(PetscMalloc1(capacity, &graph->column));
   for (PetscInt row = 0; row < graph->n; row++) {
-    const PetscInt node = row / block, x = node % side, y = node / side % side, z = node / side / side;
+    const PetscInt node = row / block, x = node % side, y = node / side % height, z = node / side / height;
 
     for (PetscInt k = PetscMax(z - 1, 0); k < PetscMin(z + 2, depth); k++)
-      for (PetscInt j = PetscMax(y - 1, 0); j < PetscMin(y + 2, side); j++)
+      for (PetscInt j = PetscMax(y - 1, 0); j < PetscMin(y + 2, height); j++)
         for (PetscInt i = PetscMax(x - 1, 0); i < PetscMin(x + 2, side); i++) {
           if (!box && (i != x) + (j != y) + (k != z) > 1) continue;
-          for (PetscInt c = 0; c < block; c++) graph->column[count++] = ((k * side + j) * side + i) * block + c;
+          for (PetscInt c = 0; c < block; c++) graph->column[count++] = ((k * height + j) * side + i) * block + c;
         }
     graph->start[row + 1] = count;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GraphFromBand(PetscInt n, PetscInt halfWidth, Graph *graph)
+{
+  PetscInt capacity, count = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscIntCast((PetscInt64)n * PetscMin(2 * (PetscInt64)halfWidth + 1, n), &capacity));
+  graph->n = n;
+  PetscCall(PetscCalloc1(n + 1, &graph->start));
+  PetscCall(PetscMalloc1(capacity, &graph->column));
+  for (PetscInt i = 0; i < n; graph->start[++i] = count)
+    for (PetscInt j = PetscMax(i - halfWidth, 0); j < PetscMin(i + halfWidth + 1, n); j++) graph->column[count++] = j;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -9,6 +9,9 @@
      laplace2d, laplace3d    their constant-coefficient forms, whose spectra are known
      shifted3d               laplace3d minus half the identity: indefinite
      box3d, solid3d          the 27-point operator, with one and with three unknowns a node
+     thin2d, thin3d          poisson2d and poisson3d on a domain of that length, 16 or 8 x 8 nodes across
+     tridiagonal, banded     symmetric, of that many rows, with 1 and 20 diagonals on each side
+     dense                   the same with every diagonal
      stokes, stokes3d        staggered-grid saddle points with one pressure removed
      tri, tet                weighted Laplacians of Delaunay meshes of that many points, numbered by reverse Cuthill-McKee
      rmat                    a Graph500 graph of 2^size vertices */

@@ -1,7 +1,7 @@
 /* Turns a workload's name into its matrix. */
 #include "graph.h"
 
-typedef enum { GRID, BOX, MESH, RMAT, STOKES } Shape;
+typedef enum { GRID, BOX, BAND, MESH, RMAT, STOKES } Shape;
 
 typedef struct {
   const char *name;
@@ -10,14 +10,17 @@ typedef struct {
   double      variation; /* the width of the range of edge weights, around 1 */
   double      wind;      /* makes the operator unsymmetric */
   double      shift;     /* added to the diagonal */
+  int         width;     /* of a grid's cross-section, or of half a band; 0 for the size */
 } Generator;
 
 static const Generator generators[] = {
-    {"poisson2d", GRID, 2, 1, 1, 0, 0},    {"poisson3d", GRID, 3, 1, 1, 0, 0},  {"convdiff2d", GRID, 2, 1, 1, 0.3, 0},
-    {"convdiff3d", GRID, 3, 1, 1, 0.3, 0}, {"laplace2d", GRID, 2, 1, 0, 0, 0},  {"laplace3d", GRID, 3, 1, 0, 0, 0},
-    {"shifted3d", GRID, 3, 1, 0, 0, -0.5}, {"box3d", BOX, 3, 1, 1, 0, 0},       {"solid3d", BOX, 3, 3, 1, 0, 0},
-    {"tri", MESH, 2, 1, 1, 0, 1e-3},       {"tet", MESH, 3, 1, 1, 0, 1e-3},     {"rmat", RMAT, 0, 1, 1, 0, 1},
-    {"stokes", STOKES, 2, 1, 1, 0, 0},     {"stokes3d", STOKES, 3, 1, 1, 0, 0},
+    {"poisson2d", GRID, 2, 1, 1, 0, 0, 0},    {"poisson3d", GRID, 3, 1, 1, 0, 0, 0},   {"convdiff2d", GRID, 2, 1, 1, 0.3, 0, 0},
+    {"convdiff3d", GRID, 3, 1, 1, 0.3, 0, 0}, {"laplace2d", GRID, 2, 1, 0, 0, 0, 0},   {"laplace3d", GRID, 3, 1, 0, 0, 0, 0},
+    {"shifted3d", GRID, 3, 1, 0, 0, -0.5, 0}, {"box3d", BOX, 3, 1, 1, 0, 0, 0},        {"solid3d", BOX, 3, 3, 1, 0, 0, 0},
+    {"tri", MESH, 2, 1, 1, 0, 1e-3, 0},       {"tet", MESH, 3, 1, 1, 0, 1e-3, 0},      {"rmat", RMAT, 0, 1, 1, 0, 1, 0},
+    {"stokes", STOKES, 2, 1, 1, 0, 0, 0},     {"stokes3d", STOKES, 3, 1, 1, 0, 0, 0},  {"thin2d", GRID, 2, 1, 1, 0, 0, 16},
+    {"thin3d", GRID, 3, 1, 1, 0, 0, 8},       {"tridiagonal", BAND, 1, 1, 1, 0, 0, 1}, {"banded", BAND, 1, 1, 1, 0, 0, 20},
+    {"dense", BAND, 1, 1, 1, 0, 0, 0},
 };
 
 static double Weight(const Generator *generator, PetscInt i, PetscInt j)
@@ -123,14 +126,19 @@ static PetscErrorCode CreateStokes(const Generator *generator, PetscInt side, Ma
 static PetscErrorCode Generate(const Generator *generator, PetscInt size, Mat *A)
 {
   const PetscBool box = (PetscBool)(generator->shape == BOX);
+  const PetscInt  width = generator->width ? generator->width : size;
   Graph           graph;
 
   PetscFunctionBeginUser;
   switch (generator->shape) {
   case GRID:
   case BOX:
-    PetscCall(GraphFromGrid(generator->dimension, size, box, generator->block, &graph));
+    PetscCall(GraphFromGrid(generator->dimension, width, size, box, generator->block, &graph));
     PetscCall(CreateLaplacian(generator, &graph, generator->block * (box ? 27 : 2 * generator->dimension + 1), A));
+    break;
+  case BAND:
+    PetscCall(GraphFromBand(size, width, &graph));
+    PetscCall(CreateLaplacian(generator, &graph, 2 * width + 1, A));
     break;
   case MESH:
     PetscCall(GraphFromDelaunay(generator->dimension, size, &graph));
