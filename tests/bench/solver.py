@@ -1,10 +1,11 @@
-"""Salvo's direct solver beside cuDSS and MUMPS: runs the cases through solver.c and prints the tables.
+"""Salvo's direct solver beside cuDSS, MUMPS and PETSc's own: runs the cases through solver.c and prints the tables.
 
 Options not listed here go to that program (-seconds, -mumps_max_rows, -host_operands) and to PETSc (-mat_salvo_backend).
 """
 
 import argparse
 import csv
+import importlib.util
 import json
 import math
 import os
@@ -28,7 +29,19 @@ LARGE = [
     *("cholesky=poisson2d:1000", "cholesky=poisson3d:64", "cholesky=poisson3d:100", "cholesky=solid3d:40", "ldlt=stokes:400"),
 ]
 INDEFINITE = [f"{kind}={matrix}" for matrix in ("stokes:400", "stokes3d:32", "shifted3d:59") for kind in ("lu", "ldlt")]
+SHAPES = [
+    *("lu=thin2d:20000", "cholesky=thin3d:4000", "lu=tridiagonal:1000000", "lu=banded:100000", "cholesky=banded:100000"),
+    *("lu=dense:3000", "cholesky=dense:3000"),
+]
+GRID_SIDES = {"2d": (10, 20, 32, 55, 100, 173), "3d": (5, 7, 10, 14, 22, 31)}
+CROSSOVER = [
+    *(f"{name}{space}:{side}" for name in ("lu=convdiff", "cholesky=poisson") for space, sides in GRID_SIDES.items() for side in sides),
+    *(f"{kind}={matrix}:{n}" for matrix in ("tridiagonal", "banded") for kind in ("lu", "cholesky") for n in (1000, 30000)),
+]
+SOLVERS = {"speed": "salvo,cudss,mumps", "accuracy": "salvo,cudss,mumps", "small": "salvo,salvo-host,mumps,petsc"}
+GPU = any(Path("/dev").glob("nvidia*"))
 INDEX = Path(os.environ.get("SALVO_MATRICES", "../shared/matrices")) / "INDEX.tsv"
+PEERS = {"cudss": "cuDSS", "mumps": "MUMPS", "petsc": "PETSc"}
 MODES = ("solve", "transposed", "many")
 COLUMNS = 32
 MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12
@@ -37,9 +50,11 @@ MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12
 def solvable_matrices() -> list[str]:
     with INDEX.open() as index:
         return [
-            f"lu={row['name']}"
+            f"{kind}={row['name']}"
             for row in csv.DictReader(index, delimiter="\t")
             if row["field"] != "complex" and row["superlu_backward_error"] not in ("singular", "-")
+            for kind in ("lu", "cholesky" if row["domain"].startswith("spd") else "ldlt")
+            if kind == "lu" or row["symmetry"] == "symmetric"
         ]
 
 
@@ -53,6 +68,7 @@ def worst(suffix: str) -> Figure:
 
 
 FIRST = figure("analyse", "first_factor", "first_solve")
+AGAIN = figure("factor", "solve")
 PHASES = {
     "analyse": figure("analyse"),
     "first factor": figure("first_factor"),
@@ -139,20 +155,21 @@ def print_speed(rows: dict[str, Row], card: Record) -> None:
             own = time(peer(row, "salvo"))
             least = floor(case, phase, peer(row, "salvo"), card)
             lines.append([label(case, row), ms(own), ms(least), show(own / least, "{:.2f}x")])
-            for other in (time(peer(row, "cudss")), time(peer(row, "mumps"))):
+            for other in (time(peer(row, name)) for name in PEERS):
                 lines[-1] += [ms(other), show(other / own, "{:.2f}x")]
-        print_table(f"{phase}, ms", ["case", "Salvo", "floor", "Salvo / floor", "cuDSS", "/ Salvo", "MUMPS", "/ Salvo"], lines)
-        for name, title in (("cudss", "cuDSS"), ("mumps", "MUMPS")):
+        header = ["case", "Salvo", "floor", "Salvo / floor", *(cell for title in PEERS.values() for cell in (title, "/ Salvo"))]
+        print_table(f"{phase}, ms", header, lines)
+        for name, title in PEERS.items():
             ratios = {case: time(peer(row, name)) / time(peer(row, "salvo")) for case, row in rows.items()}
             cells = [summary([ratios[case] for case in rows if holds(case, peer(rows[case], "salvo"))]) for holds in groups.values()]
             means += [[f"{title} / Salvo: {phase.split(' (')[0]}", *cells]] * (cells[0] != "-")
     if means:
-        print_table("Geometric means", ["ratio", *groups], sorted(means, key=lambda line: line[0].startswith("M")))
+        print_table("Geometric means", ["ratio", *groups], sorted(means, key=lambda line: line[0][0].lower()))
 
 
 def print_accuracy(rows: dict[str, Row]) -> None:
     solvers = {"salvo": "Salvo", "cudss": "cuDSS", "mumps": "MUMPS"}
-    times = {"refactor + solve": figure("factor", "solve"), "first solve": FIRST}
+    times = {"refactor + solve": AGAIN, "first solve": FIRST}
     lines = [
         [label(case, row), peer(row, "salvo").get("backend", "-")]
         + [show(worst("_error")(peer(row, name)), "{:.0e}") for name in solvers]
@@ -170,6 +187,47 @@ def print_accuracy(rows: dict[str, Row]) -> None:
         print(f"over 1e-8 or failed on {sum(error > 1e-8 for error in errors)}")
         for phase, time in times.items() if name != "salvo" else ():
             print(f"  {title} / Salvo, {phase}:", summary([time(peer(row, name)) / time(peer(row, "salvo")) for row in rows.values()]))
+
+
+def print_small(rows: dict[str, Row]) -> None:
+    operands = {"salvo-host": "host operands", "salvo": "CUDA operands"}
+    lines, ratios = [], {name: list[float]() for name in operands}
+    for case, row in rows.items():
+        others = [AGAIN(peer(row, name)) for name in ("petsc", "mumps")]
+        best, n = min((time for time in others if not math.isnan(time)), default=math.nan), next(iter(row.values()))["n"]
+        lines.append([label(case, row), str(n), *map(ms, others)])
+        for name in operands:
+            own = AGAIN(peer(row, name))
+            lines[-1] += [ms(own), peer(row, name).get("backend", "-"), show(best / own, "{:.2f}x")]
+            ratios[name] += [best / own] * (n >= 1000)
+    header = ["case", "n", "PETSc", "MUMPS", *(cell for title in operands.values() for cell in (title, "back end", "better peer / Salvo"))]
+    print_table("Factor + solve, ms: the host's solvers, and Salvo by where its operands live", header, lines)
+    for name, title in operands.items():
+        if summary(ratios[name]) != "-":
+            print(f"Better peer / Salvo with {title}, from 1,000 unknowns up: {summary(ratios[name])}")
+
+
+def plot(rows: dict[str, Row], card: Record, path: Path) -> None:
+    pyplot, ticker = (importlib.import_module(f"matplotlib.{name}") for name in ("pyplot", "ticker"))
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "salvo", "font.size": 9})
+    phases = {"factor": ("o", "#1f6fb4"), "solve": ("s", "#e0801a"), f"{COLUMNS} right-hand sides": ("^", "#3a9a5c")}
+    drawing, axes = pyplot.subplots(figsize=(7.5, 1.3 + 0.27 * len(rows)), layout="constrained")
+    for phase, (marker, color) in phases.items():
+        ratios = [PHASES[phase](peer(row, "cudss")) / PHASES[phase](peer(row, "salvo")) for row in rows.values()]
+        axes.plot(ratios, range(len(rows)), marker, color=color, alpha=0.85, label=f"{phase}: {summary(ratios).split()[0]}")
+    axes.axvline(1, color="0.3", linewidth=1)
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+    axes.set_xlabel("cuDSS's time over Salvo's" + (f", on an {card['card']}" if card else ""))
+    axes.set_yticks(range(len(rows)), [label(case, row) for case, row in rows.items()])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.grid(color="0.9")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.legend(title="Geometric means", loc="lower center", bbox_to_anchor=(0.5, 1), ncol=3, frameon=False)
+    drawing.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
 
 
 def run_process(command: list[str], table: str) -> list[Record]:
@@ -193,17 +251,27 @@ def run_process(command: list[str], table: str) -> list[Record]:
 
 def choose_cases(args: argparse.Namespace) -> dict[str, list[str]]:
     if args.cases:
-        named = {"small": SMALL + COLLECTED, "large": LARGE, "indefinite": INDEFINITE}
+        named = {"small": SMALL + COLLECTED, "large": LARGE, "indefinite": INDEFINITE, "shapes": SHAPES}
         words = args.cases.split(",")
         cases = [case for word in words for case in named.get(word, [word if "=" in word else f"lu={word}"])]
         return {(args.tables or "speed").split(",")[0]: cases}
     if not INDEX.is_file():
         print(f"No matrices in {INDEX.parent} (SALVO_MATRICES): their rows are left out.")
-    gpu = any(Path("/dev").glob("nvidia*"))
-    if not gpu:
+    if not GPU:
         print("No GPU: the rows of over 100,000 unknowns are left out; -cases large runs them.")
-    cases_of = {"speed": SMALL + LARGE * gpu + COLLECTED * INDEX.is_file(), "accuracy": solvable_matrices() if INDEX.is_file() else []}
-    return {table: cases_of[table] for table in (args.tables or "speed,accuracy").split(",")}
+    cases_of = {"speed": SMALL + LARGE * GPU + COLLECTED * INDEX.is_file(), "accuracy": solvable_matrices() if INDEX.is_file() else []}
+    cases_of["small"] = CROSSOVER
+    return {table: cases_of[table] for table in (args.tables or ",".join(SOLVERS)).split(",")}
+
+
+def choose_solvers(asked: str | None, table: str) -> str:
+    """Each table takes those of the solvers that it has columns for."""
+    names = (asked or SOLVERS[table]).split(",")
+    if table == "small":
+        names = [name for name in names if not name.startswith("cudss") and (GPU or name != "salvo")] + ["salvo-host"] * ("salvo" in names)
+    elif table == "accuracy":
+        names = ["cudss+" if name == "cudss" else name for name in names if name != "petsc"]
+    return ",".join(names)
 
 
 def measure(args: argparse.Namespace, options: list[str], tables: dict[str, list[str]]) -> list[Record]:
@@ -211,9 +279,11 @@ def measure(args: argparse.Namespace, options: list[str], tables: dict[str, list
     jobs = []
     with tempfile.NamedTemporaryFile() as lock:
         for table, cases in tables.items():
-            alone = [[case] for case in cases if ":" in case and case not in SMALL]
-            solvers = args.solvers if table == "speed" else args.solvers.replace("cudss+", "cudss").replace("cudss", "cudss+")
-            extra = ["-columns", str(COLUMNS)] if table == "speed" else ["-columns", "2", "-seconds", "0.01"]
+            alone = [[case] for case in cases if ":" in case and case not in SMALL + CROSSOVER]
+            solvers = choose_solvers(args.solvers, table)
+            extra = (
+                ["-columns", str(COLUMNS)] if table == "speed" else ["-columns", "2", "-seconds", "0.03" if table == "small" else "0.01"]
+            )
             groups = [group for group in ([case for case in cases if [case] not in alone], *alone) if group]
             for k, group in enumerate(groups):
                 card = ["-card"] * (table == "speed" and k == 0)
@@ -223,44 +293,79 @@ def measure(args: argparse.Namespace, options: list[str], tables: dict[str, list
             return [record for records in pool.map(lambda job: run_process(*job), jobs) for record in records]
 
 
-def main() -> int:
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False, add_help=False)
-    parser.add_argument("program")
+    parser.add_argument("program", nargs="?")
     parser.add_argument("-help", action="help")
-    parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large or indefinite, separated by commas")
-    parser.add_argument("-tables", choices=["speed", "accuracy", "speed,accuracy"])
-    parser.add_argument("-solvers", default="salvo,cudss,mumps")
+    parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large, indefinite or shapes, separated by commas")
+    parser.add_argument("-tables", help="speed, accuracy or small, separated by commas")
+    parser.add_argument("-solvers", help="salvo, cudss, cudss+, mumps or petsc, separated by commas")
     parser.add_argument("-parallel", action="store_true", help="overlap the generation and Salvo's analysis of large cases")
     parser.add_argument("-save", type=Path, help="write the measurements to this JSON file")
+    parser.add_argument("-load", type=Path, nargs="+", action="extend", help="run nothing and read these; the later measurement counts")
+    parser.add_argument("-plot", type=Path, help="draw cuDSS's times over Salvo's into this SVG file; needs matplotlib")
     args, options = parser.parse_known_args()
-    if unknown := set(args.solvers.split(",")) - {"salvo", "cudss", "cudss+", "mumps"}:
+    if unknown := set((args.solvers or "salvo").split(",")) - {"salvo", "cudss+", *PEERS}:
         parser.error(f"unknown solvers: {', '.join(unknown)}")
+    if unknown := set((args.tables or "speed").split(",")) - set(SOLVERS):
+        parser.error(f"unknown tables: {', '.join(unknown)}")
+    if not args.program and not args.load:
+        parser.error("name the program, or files to -load")
+    if args.plot and not importlib.util.find_spec("matplotlib"):
+        parser.error("-plot needs matplotlib")
+    return args, options
 
-    tables = choose_cases(args)
-    records = measure(args, options, tables)
+
+def load(paths: list[Path]) -> list[Record]:
+    """A solver's later measurement of a case takes the place of its earlier one."""
+    records = [record for path in paths for record in json.loads(path.read_text())]
+    return list({(r["table"], r["case"], r["solver"]) if "case" in r else k: r for k, r in enumerate(records)}.values())
+
+
+def rows_of(records: list[Record], table: str, order: list[str]) -> dict[str, Row]:
+    rows: dict[str, Row] = {case: {} for case in order}
+    for record in records:
+        if "case" in record and record["table"] == table:
+            rows.setdefault(record["case"], {})[record["solver"]] = record
+    return {case: row for case, row in rows.items() if row}
+
+
+def main() -> int:
+    args, options = parse_arguments()
+    if args.load:
+        tables = {table: SMALL + LARGE + COLLECTED if table == "speed" else [] for table in (args.tables or ",".join(SOLVERS)).split(",")}
+        records = load(args.load)
+    else:
+        tables = choose_cases(args)
+        records = measure(args, options, tables)
     if args.save:
         args.save.write_text(json.dumps(records, indent=1))
 
-    card = next((record for record in records if "card" in record), {})
+    card = next((record for record in reversed(records) if "card" in record), {})
     if card:
         print(f"{card['card']}: reads {card['bandwidth'] / 1e9:.0f} GB/s, DGEMM {card['flop_rate'] / 1e12:.1f} TFLOP/s")
     if args.parallel:
         print("Salvo's analyses of the large cases ran side by side, so they may be slower than alone.")
+    printers: dict[str, Callable[[dict[str, Row]], None]] = {
+        "speed": lambda rows: print_speed(rows, card),
+        "accuracy": print_accuracy,
+        "small": print_small,
+    }
     for table, cases in tables.items():
-        rows = {case: {r["solver"]: r for r in records if r.get("case") == case and r["table"] == table} for case in cases}
-        rows = {case: row for case, row in rows.items() if row}
-        if rows and table == "speed":
-            print_speed(rows, card)
-        elif rows:
-            print_accuracy(rows)
+        if rows := rows_of(records, table, cases):
+            printers[table](rows)
+    compared = {case: row for case, row in rows_of(records, "speed", tables.get("speed", [])).items() if peer(row, "cudss")}
+    if args.plot and compared:
+        plot(compared, card, args.plot)
 
     notes = [f"{r['solver'].rstrip('+')} was not found: {r['absence']}" for r in records if "absence" in r]
     notes += [f"{r['solver']} failed on {r['case']}: {r['failure']}" for r in records if r.get("failure")]
     faults = [record["crash"] for record in records if "crash" in record]
+    faults += ["Nothing to plot: cuDSS is in no row of the speed table"] * bool(args.plot and not compared)
     faults += [
         f"Salvo misses its accuracy on {r['case']}: backward error {worst('_error')(r):.1e}, residual {worst('_residual')(r):.1e}"
         for r in records
-        if r.get("solver") == "salvo" and "case" in r and not is_right(r)
+        if "case" in r and r["solver"].startswith("salvo") and not is_right(r)
     ]
     print("", *dict.fromkeys(notes + faults), sep="\n")
     return 1 if faults else 0

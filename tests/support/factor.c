@@ -5,11 +5,17 @@ static const MatFactorInfo defaults = {.fill = 5, .dtcol = 1e-6, .pivotinblocks 
 
 PetscErrorCode FactorSymbolic(Mat F, Mat A)
 {
-  MatFactorType type;
+  MatFactorType   type;
+  MatOrderingType ordering;
+  IS              rows = NULL, cols = NULL;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetFactorType(F, &type));
-  PetscCall(type == MAT_FACTOR_LU ? MatLUFactorSymbolic(F, A, NULL, NULL, &defaults) : MatCholeskyFactorSymbolic(F, A, NULL, &defaults));
+  PetscCall(MatFactorGetPreferredOrdering(F, type, &ordering));
+  if (strcmp(ordering, MATORDERINGEXTERNAL)) PetscCall(MatGetOrdering(A, ordering, &rows, &cols));
+  PetscCall(type == MAT_FACTOR_LU ? MatLUFactorSymbolic(F, A, rows, cols, &defaults) : MatCholeskyFactorSymbolic(F, A, rows, &defaults));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(ISDestroy(&cols));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -31,5 +31,6 @@ typedef struct {
   PetscErrorCode (*destroy)(void *solver);
 } Peer;
 
-extern const Peer peerSalvo, peerMumps;
+extern const Peer peerSalvo, peerSalvoHost; /* with CUDA operands where there are any; with host operands */
+extern const Peer peerMumps, peerPetsc;
 extern const Peer peerCudss, peerCudssRefined; /* with its defaults; with matching and two steps of refinement */

@@ -1,11 +1,13 @@
-/* Salvo and MUMPS, through PETSc's public calls. Salvo gets CUDA operands where there are any. */
+/* Salvo, MUMPS and PETSc's own factorizations, through PETSc's public calls. */
 #include <check.h>
 #include "peer.h"
 
 typedef struct {
-  Mat A, F;
-  Mat B, X; /* for SOLVE_MANY */
-  Vec b[SOLVE_MODES], x;
+  Mat       A, F;
+  Mat       B, X; /* for SOLVE_MANY */
+  Vec       b[SOLVE_MODES], x;
+  PetscBool onDevice; /* the operands */
+  PetscBool crossing; /* and the factors are not */
 } Solver;
 
 static PetscErrorCode FindSalvo(const char **absence)
@@ -20,9 +22,16 @@ static PetscErrorCode FindMumps(const char **absence)
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode CreateOperands(Solver *solver, const Problem *problem, PetscBool onDevice)
+static PetscErrorCode FindPetsc(const char **absence)
 {
-  PetscReal norm;
+  *absence = NULL;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode CreateOperands(Solver *solver, const Problem *problem)
+{
+  const PetscBool onDevice = solver->onDevice;
+  PetscReal       norm;
 
   PetscFunctionBeginUser;
   PetscCall(MatConvert(problem->A, onDevice ? MATSEQAIJCUSPARSE : MATSEQAIJ, MAT_INITIAL_MATRIX, &solver->A));
@@ -41,19 +50,21 @@ static PetscErrorCode CreateOperands(Solver *solver, const Problem *problem, Pet
 
 static PetscErrorCode Create(const char *name, const Problem *problem, void **created)
 {
-  Solver   *solver;
-  PetscBool isSalvo, hostOperands = PETSC_FALSE;
+  const PetscBool isSalvo = (PetscBool)(name == peerSalvo.name || name == peerSalvoHost.name);
+  Solver         *solver;
+  PetscBool       hostOperands = (PetscBool)(name != peerSalvo.name);
 
   PetscFunctionBeginUser;
   PetscCall(PetscNew(&solver));
   *created = solver;
-  PetscCall(PetscStrcmp(name, MATSOLVERSALVO, &isSalvo));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-host_operands", &hostOperands, NULL));
-  PetscCall(CreateOperands(solver, problem, (PetscBool)(isSalvo && !hostOperands && PetscDefined(HAVE_CUDA) && DeviceIsPresent())));
+  if (!hostOperands) PetscCall(PetscOptionsGetBool(NULL, NULL, "-host_operands", &hostOperands, NULL));
+  solver->onDevice = (PetscBool)(!hostOperands && PetscDefined(HAVE_CUDA) && DeviceIsPresent());
+  PetscCall(CreateOperands(solver, problem));
   if (problem->kind != KIND_LU) PetscCall(MatSetOption(solver->A, MAT_SYMMETRIC, PETSC_TRUE));
   /* The peers are told that a matrix is positive definite. Salvo has to find out. */
   if (problem->kind == KIND_CHOLESKY && !isSalvo) PetscCall(MatSetOption(solver->A, MAT_SPD, PETSC_TRUE));
-  PetscCall(MatGetFactor(solver->A, name, problem->kind == KIND_LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, &solver->F));
+  PetscCall(
+      MatGetFactor(solver->A, isSalvo ? MATSOLVERSALVO : name, problem->kind == KIND_LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, &solver->F));
   PetscCheck(solver->F, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s is not registered", name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -68,13 +79,36 @@ static PetscErrorCode CheckFactor(const Solver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Leaves the only valid copy of each operand on the GPU, as an application's own kernels would, so that the host back end pays for its
+   transfers in every call. Any may be NULL. */
+static PetscErrorCode ClaimForDevice(const Solver *solver, Mat sparse, Mat dense, Vec vector)
+{
+  PetscFunctionBeginUser;
+#if PetscDefined(HAVE_CUDA)
+  PetscScalar *values;
+
+  if (!solver->crossing) PetscFunctionReturn(PETSC_SUCCESS);
+  if (sparse) PetscCall(MatSeqAIJCUSPARSEGetArray(sparse, &values));
+  if (sparse) PetscCall(MatSeqAIJCUSPARSERestoreArray(sparse, &values));
+  if (dense) PetscCall(MatDenseCUDAGetArray(dense, &values));
+  if (dense) PetscCall(MatDenseCUDARestoreArray(dense, &values));
+  if (vector) PetscCall(VecCUDAGetArray(vector, &values));
+  if (vector) PetscCall(VecCUDARestoreArray(vector, &values));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Analyse(void *context)
 {
-  Solver *solver = context;
+  Solver      *solver = context;
+  MatSalvoInfo info;
 
   PetscFunctionBeginUser;
   PetscCall(FactorSymbolic(solver->F, solver->A));
   PetscCall(CheckFactor(solver));
+  if (!solver->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSalvoGetInfo(solver->F, &info));
+  PetscCall(PetscStrcmp(info.backend, "host", &solver->crossing));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,6 +117,7 @@ static PetscErrorCode Factor(void *context)
   Solver *solver = context;
 
   PetscFunctionBeginUser;
+  PetscCall(ClaimForDevice(solver, solver->A, NULL, NULL));
   PetscCall(FactorNumeric(solver->F, solver->A));
   PetscCall(CheckFactor(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -93,8 +128,15 @@ static PetscErrorCode Solve(void *context, SolveMode mode)
   Solver *solver = context;
 
   PetscFunctionBeginUser;
-  if (mode == SOLVE_MANY) PetscCall(MatMatSolve(solver->F, solver->B, solver->X));
-  else PetscCall((mode == SOLVE_PLAIN ? MatSolve : MatSolveTranspose)(solver->F, solver->b[mode], solver->x));
+  if (mode == SOLVE_MANY) {
+    PetscCall(ClaimForDevice(solver, NULL, solver->B, NULL));
+    PetscCall(MatMatSolve(solver->F, solver->B, solver->X));
+    PetscCall(ClaimForDevice(solver, NULL, solver->X, NULL));
+  } else {
+    PetscCall(ClaimForDevice(solver, NULL, NULL, solver->b[mode]));
+    PetscCall((mode == SOLVE_PLAIN ? MatSolve : MatSolveTranspose)(solver->F, solver->b[mode], solver->x));
+    PetscCall(ClaimForDevice(solver, NULL, NULL, solver->x));
+  }
   PetscCall(CheckFactor(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -126,7 +168,7 @@ static PetscErrorCode ReportSalvo(void *context, PeerReport *report)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReportMumps(void *context, PeerReport *report)
+static PetscErrorCode ReportHost(void *context, PeerReport *report)
 {
   *report = (PeerReport){"host", NAN, NAN, NAN};
   return PETSC_SUCCESS;
@@ -148,4 +190,6 @@ static PetscErrorCode Destroy(void *context)
 }
 
 const Peer peerSalvo = {MATSOLVERSALVO, FindSalvo, Create, Analyse, Factor, Solve, Fetch, ReportSalvo, Destroy};
-const Peer peerMumps = {MATSOLVERMUMPS, FindMumps, Create, Analyse, Factor, Solve, Fetch, ReportMumps, Destroy};
+const Peer peerSalvoHost = {"salvo-host", FindSalvo, Create, Analyse, Factor, Solve, Fetch, ReportSalvo, Destroy};
+const Peer peerMumps = {MATSOLVERMUMPS, FindMumps, Create, Analyse, Factor, Solve, Fetch, ReportHost, Destroy};
+const Peer peerPetsc = {MATSOLVERPETSC, FindPetsc, Create, Analyse, Factor, Solve, Fetch, ReportHost, Destroy};
