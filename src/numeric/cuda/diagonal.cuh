@@ -191,7 +191,7 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
 
   if (__syncthreads_and(fabs(pivot) > stage.nullPivot && fmax(inOrder.inverses.Value(), inOrder.multipliers.Value()) <= SALVO_TILE_LIMIT)) {
     if ((int)threadIdx.x < n) SalvoRecordPivot(stage.status, pivot, false, pivots + threadIdx.x);
-    SalvoRecordMagnitude(stage.status, inOrder.inverses.Value());
+    SalvoRecordInverse(stage.status, inOrder.inverses.Value());
     return;
   }
 

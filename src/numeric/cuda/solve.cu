@@ -338,7 +338,10 @@ struct Step {
 };
 
 template <int Size, bool Many>
-__global__ void __launch_bounds__(2 * Size, (Many ? 256 : 512) / Size) SolveKernel(const __grid_constant__ SalvoSweeps s, SalvoStage stage, int width, int buffers, int *lastTicket)
+constexpr int BlocksPerSM = Size == SALVO_WIDE_TILE ? 4 : Many ? 8 : 16;
+
+template <int Size, bool Many>
+__global__ void __launch_bounds__(2 * Size, BlocksPerSM<Size, Many>) SolveKernel(const __grid_constant__ SalvoSweeps s, SalvoStage stage, int width, int buffers, int *lastTicket)
 {
   __shared__ Job jobs[SALVO_LONGEST_RUN];
   __shared__ int ticket, count;

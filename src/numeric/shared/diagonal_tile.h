@@ -203,6 +203,12 @@ SALVO_SHARED void SalvoRecordMagnitude(SalvoStatus *status, SalvoReal magnitude)
   if (magnitude > SALVO_QUIET) SalvoRaise(&status->magnitude, magnitude);
 }
 
+/* Rounding errors grow with the square of the factors' entries, but only in proportion to those of an inverted triangle. */
+SALVO_SHARED void SalvoRecordInverse(SalvoStatus *status, SalvoReal largest)
+{
+  if (largest > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(largest));
+}
+
 SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoReal d, bool null, SalvoReal *pivot)
 {
   *pivot = null ? 0 : d;
@@ -239,7 +245,7 @@ SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2]
       }
     }
   }
-  SalvoRecordMagnitude(status, largest);
+  SalvoRecordInverse(status, largest);
 }
 
 /* Outside its diagonal tile, a symmetric factor's column takes its pivot's sign. */
