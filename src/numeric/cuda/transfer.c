@@ -54,28 +54,35 @@ static cudaError_t Pass(int k, char *to, const char *from, size_t bytes, SalvoCo
   return error;
 }
 
-int SalvoCudaCopy(const SalvoCopy *c, SalvoStream stream)
+/* One thread's share of the pieces, none of which spans two runs. */
+static int PassShare(const SalvoCopy *c, int thread, int threads, SalvoStream stream)
 {
-  const bool   joined = c->count == 1 || (c->toPitch == c->bytes && c->fromPitch == c->bytes);
-  const size_t bytes = joined ? c->bytes * c->count : c->bytes, perRun = (bytes + SLOT_BYTES - 1) / SLOT_BYTES;
-  const size_t pieces = perRun * (joined ? 1 : c->count);
-  int          error = 0;
+  const size_t perRun = (c->bytes + SLOT_BYTES - 1) / SLOT_BYTES;
+  cudaError_t  error = thread ? cudaSetDevice(staging.device) : cudaSuccess;
 
-  if (c->kind == SALVO_COPY_WITHIN && joined) return cudaMemcpyAsync(c->to, c->from, bytes, cudaMemcpyDeviceToDevice, stream);
-  if (c->kind == SALVO_COPY_WITHIN) return cudaMemcpy2DAsync(c->to, c->toPitch, c->from, c->fromPitch, bytes, c->count, cudaMemcpyDeviceToDevice, stream);
-  if (!staging.threads && PrepareStaging()) return cudaErrorMemoryAllocation;
-#pragma omp parallel num_threads(staging.threads) if (perRun > 1) reduction(max : error)
-  {
-    const int thread = omp_get_thread_num();
+  for (size_t piece = thread; piece < perRun * c->count && !error; piece += threads) {
+    const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
 
-    if (thread) error = cudaSetDevice(staging.device);
-    for (size_t piece = thread, turn = 0; piece < pieces && !error; piece += omp_get_num_threads(), turn++) {
-      const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
-
-      error = Pass(2 * thread + turn % 2, (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
-                   PetscMin(bytes - at, SLOT_BYTES), c->kind, stream);
-    }
+    error = Pass(2 * thread + piece / threads % 2, (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
+                 PetscMin(c->bytes - at, SLOT_BYTES), c->kind, stream);
   }
+  return error;
+}
+
+int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
+{
+  SalvoCopy c = *copy;
+  int       error = 0;
+
+  if (c.toPitch == c.bytes && c.fromPitch == c.bytes) c = (SalvoCopy){c.to, c.from, c.bytes * c.count, 1, 0, 0, c.kind};
+  if (c.kind == SALVO_COPY_WITHIN) {
+    return c.count == 1 ? cudaMemcpyAsync(c.to, c.from, c.bytes, cudaMemcpyDeviceToDevice, stream)
+                        : cudaMemcpy2DAsync(c.to, c.toPitch, c.from, c.fromPitch, c.bytes, c.count, cudaMemcpyDeviceToDevice, stream);
+  }
+  if (!staging.threads && PrepareStaging()) return cudaErrorMemoryAllocation;
+  if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
+#pragma omp parallel num_threads(staging.threads) reduction(max : error)
+  error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);
   return error;
 }
 #endif
