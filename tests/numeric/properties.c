@@ -223,4 +223,15 @@ int main(int argc, char **argv)
     args: -mat_salvo_backend {{host cuda}separate output}
     output_file: output/properties.out
 
+  testset:
+    timeoutfactor: 3
+    args: -mat_salvo_backend host
+    output_file: output/properties.out
+    test:
+      suffix: avx2
+      env: GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F
+    test:
+      suffix: portable
+      env: GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX2
+
 TEST*/

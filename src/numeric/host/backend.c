@@ -1,8 +1,11 @@
 /* The host back end: memory, and loops over the routines that it shares with the GPU. */
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include "host.h"
 #include "numeric/shared/entrywise.h"
 #include "numeric/shared/search_front.h"
+
+#define HUGE_PAGE ((size_t)1 << 21)
 
 static const char *Describe(int error)
 {
@@ -17,9 +20,15 @@ static size_t Available(void)
   return sysinfo(&machine) ? SIZE_MAX : (machine.totalram + machine.freeswap) * machine.mem_unit;
 }
 
+/* Huge pages spare the first factorization most of its page faults, and every one the misses of a tile's scattered columns. */
 static void *Allocate(size_t bytes)
 {
-  return bytes > (1 << 26) && bytes > Available() ? NULL : malloc(bytes);
+  void *memory;
+
+  if (bytes < 2 * HUGE_PAGE) return malloc(bytes);
+  if (bytes > Available() || posix_memalign(&memory, HUGE_PAGE, bytes)) return NULL;
+  (void)madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
 }
 
 static int Copy(const SalvoCopy *c, SalvoStream stream)
@@ -36,7 +45,9 @@ static int Zero(void *memory, size_t bytes, SalvoStream stream)
 
 static int Gather(const SalvoGather *gather, SalvoStream stream)
 {
-  for (SalvoIndex e = 0; e < gather->entries; e++) SalvoGatherEntry(gather, e);
+  const SalvoGather g = *gather;
+
+  for (SalvoIndex e = 0; e < g.entries; e++) SalvoGatherEntry(&g, e);
   return 0;
 }
 
@@ -45,7 +56,50 @@ static int Scale(const SalvoValues *values, SalvoStream stream)
   const SalvoValues v = *values;
 
   for (SalvoIndex e = 0; e < v.entries; e++) SalvoMeasureEntry(&v, e);
-  for (SalvoIndex k = 0; k < PetscMax(v.n, v.assembled); k++) SalvoScaleEntry(&v, k);
+  /* One thread has the scales ready before it comes to the entries. */
+  for (int side = 0; side < (v.symmetric ? 1 : 2); side++) {
+    for (SalvoIndex i = 0; i < v.n; i++) v.scale[side][i] = SalvoScale(&v, side, i);
+  }
+  for (SalvoIndex k = 0; k < v.assembled; k++) {
+    const SalvoIndex e = v.sources[k];
+
+    v.scaled[k] = v.values[e] * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];
+  }
+  return 0;
+}
+
+/* glibc's answer follows its glibc.cpu.hwcaps setting, so that one machine can run every set of kernels. */
+#if __has_include(<sys/platform/x86.h>)
+#include <sys/platform/x86.h>
+#define HAS(NAME, name) CPU_FEATURE_ACTIVE(NAME)
+#else
+#define HAS(NAME, name) __builtin_cpu_supports(name)
+#endif
+
+static const SalvoHostKernels *Kernels(void)
+{
+#ifdef __x86_64__
+  if (HAS(AVX512F, "avx512f") && HAS(AVX512VL, "avx512vl")) return &SalvoAvx512Kernels;
+  if (HAS(AVX2, "avx2") && HAS(FMA, "fma")) return &SalvoAvx2Kernels;
+#endif
+  return &SalvoPortableKernels;
+}
+
+static int Factor(const SalvoFactorStage *stage, SalvoStream stream)
+{
+  Kernels()->factor(stage);
+  return 0;
+}
+
+/* With a row to spare, for alignment. */
+static SalvoOffset SolveWorkspace(const SalvoSweeps *s)
+{
+  return ((SalvoOffset)s->factors.n + 1) * (s->columns == 1 ? 1 : SalvoWholeVectors(s->columns, SALVO_MOST_LANES));
+}
+
+static int Solve(const SalvoSweeps *sweeps, SalvoStream stream)
+{
+  Kernels()->solve(sweeps);
   return 0;
 }
 
@@ -109,7 +163,7 @@ static int SearchUpdate(const SalvoSearchLevel *level, SalvoStream stream)
     const SalvoSearchView v = SalvoSearchViewOf(level, k);
     const SalvoIndex      m = v.f.rows;
 
-    if (v.f.panel) SalvoGemm("N", "T", m, m, v.f.panel, -1, v.panel[0], m, v.panel[1], m, 1, v.a, m);
+    if (v.f.panel) SalvoGemm(m, m, v.f.panel, -1, v.panel[0], m, v.panel[1], m, v.a, m);
   }
   return 0;
 }
@@ -125,9 +179,9 @@ const SalvoBackend SalvoHostBackend = {
     .zero = Zero,
     .gather = Gather,
     .scale = Scale,
-    .factor = SalvoHostFactor,
-    .solveWorkspace = SalvoHostSolveWorkspace,
-    .solve = SalvoHostSolve,
+    .factor = Factor,
+    .solveWorkspace = SolveWorkspace,
+    .solve = Solve,
     .productWorkspace = ProductWorkspace,
     .partition = Partition,
     .multiply = Multiply,

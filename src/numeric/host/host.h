@@ -1,20 +1,29 @@
-/* The host back end's operations that have files of their own. */
+/* The host back end's dense work, which is compiled once for each width of vector register. */
 #pragma once
 
 #include <petscblaslapack.h>
 #include <salvo/private/backend.h>
 
-int         SalvoHostFactor(const SalvoFactorStage *stage, SalvoStream stream);
-SalvoOffset SalvoHostSolveWorkspace(const SalvoSweeps *sweeps);
-int         SalvoHostSolve(const SalvoSweeps *sweeps, SalvoStream stream);
+#define SALVO_MOST_LANES 8
 
-/* C = alpha op(A) op(B) + beta C, where op is "N" or "T". */
-static inline void SalvoGemm(const char *opA, const char *opB, PetscBLASInt m, PetscBLASInt n, PetscBLASInt k, SalvoScalar alpha,
-                             const SalvoScalar *a, PetscBLASInt lda, const SalvoScalar *b, PetscBLASInt ldb, SalvoScalar beta, SalvoScalar *c,
-                             PetscBLASInt ldc)
+typedef struct {
+  void (*factor)(const SalvoFactorStage *stage);
+  void (*solve)(const SalvoSweeps *sweeps);
+} SalvoHostKernels;
+
+/* The first two exist on x86-64 only. */
+PETSC_INTERN const SalvoHostKernels SalvoAvx512Kernels, SalvoAvx2Kernels, SalvoPortableKernels;
+
+static inline SalvoIndex SalvoWholeVectors(SalvoIndex count, SalvoIndex lanes)
 {
-  const PetscBLASInt one = 1;
+  return (count + lanes - 1) & -lanes;
+}
 
-  if (n == 1 && k && *opB == 'N') BLASgemv_(opA, *opA == 'N' ? &m : &k, *opA == 'N' ? &k : &m, &alpha, a, &lda, b, &one, &beta, c, &one);
-  else BLASgemm_(opA, opB, &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+/* C += alpha A B^T */
+static inline void SalvoGemm(PetscBLASInt m, PetscBLASInt n, PetscBLASInt k, SalvoScalar alpha, const SalvoScalar *a, PetscBLASInt lda,
+                             const SalvoScalar *b, PetscBLASInt ldb, SalvoScalar *c, PetscBLASInt ldc)
+{
+  const SalvoScalar one = 1;
+
+  BLASgemm_("N", "T", &m, &n, &k, &alpha, a, &lda, b, &ldb, &one, c, &ldc);
 }

@@ -31,12 +31,6 @@ SALVO_SHARED SalvoScalar *SalvoTileAt(const SalvoTile *t, int side, SalvoIndex i
   return side ? &t->a[k + i * t->ld] : &t->a[i + k * t->ld];
 }
 
-/* The test of elimination without a search, for entry i of pivot k's row or column at the time that pivot is taken. */
-SALVO_SHARED bool SalvoTileAccepts(SalvoScalar entry, SalvoScalar pivot, SalvoIndex i, SalvoIndex k, SalvoReal nullPivot)
-{
-  return i == k ? fabs(pivot) > nullPivot : fabs(entry) <= SALVO_TILE_LIMIT * (i < k ? 1 : fabs(pivot));
-}
-
 SALVO_SHARED void SalvoTileEliminate(const SalvoTile *t, SalvoIndex k)
 {
   SalvoScalar *__restrict__ column = t->line[0], *__restrict__ row = t->line[1];

@@ -1,0 +1,203 @@
+/* The factorization's tasks on the host, one after another. */
+#pragma once
+
+#include "diagonal.h"
+#include "product.h"
+
+/* Columns of an update at a time. They stay in the first-level cache, and are too few for a BLAS to wake its threads. */
+#define DEPTH 64
+
+/* From this many multiplications on a BLAS is faster, except where there are registers of eight lanes. */
+#define LARGE_PRODUCT 16384
+
+#define AHEAD 6 /* columns of a contribution block: a tile's part of each is too short for the processor's own prefetching */
+
+typedef struct {
+  const SalvoFactorStage *stage;
+  const SalvoFactors     *factors;
+  const SalvoFront       *front;
+  SalvoTask               task;
+  SalvoStrip              rows, columns;
+  SalvoScalar            *rowData, *columnData; /* the row strip on the task's side, the column strip on the other */
+  bool                    lowerOnly;
+  SalvoIndex              ld; /* of both tiles: whole vectors, whose spare lanes are zero */
+  ALIGNED SalvoScalar     tile[TILE * TILE];
+  ALIGNED SalvoScalar     spare[TILE * TILE];
+} Work;
+
+/* Bit i says whether the child has row i of the strip. Those that it has are consecutive in its block. */
+KERNEL uint64_t RowsInChild(const SalvoIndex *map, SalvoStrip strip)
+{
+  uint64_t rows = 0;
+
+  for (SalvoIndex i = 0; i < strip.rows; i += LANES) rows |= (uint64_t)NotNegative(map + strip.first + i, LanesBelow(strip.rows - i)) << i;
+  return rows;
+}
+
+KERNEL void AddChild(Work *w, const SalvoChild *child, const SalvoIndex *map)
+{
+  const uint64_t     rows = RowsInChild(map, w->rows), columns = RowsInChild(map, w->columns);
+  const SalvoScalar *block = w->factors->arena + child->block;
+  const SalvoIndex   size = child->borderRows, ld = w->ld;
+  const bool         symmetric = w->factors->symmetric;
+
+  if (!rows || !columns) return;
+  SalvoIndex row = map[w->rows.first + __builtin_ctzll(rows)] - child->slot;
+  SalvoIndex column = map[w->columns.first + __builtin_ctzll(columns)] - child->slot;
+
+  for (uint64_t left = w->task.side ? rows : 0; left; left &= left - 1, row++) {
+    const SalvoScalar *from = block + column + (SalvoOffset)row * size;
+    SalvoScalar       *to = w->tile + __builtin_ctzll(left);
+
+    PrefetchRun(from + AHEAD * (SalvoOffset)size, __builtin_popcountll(columns));
+    for (uint64_t across = columns; across; across &= across - 1) to[__builtin_ctzll(across) * ld] += *from++;
+  }
+  /* Above the diagonal, a packed column runs into the one before it. */
+  for (uint64_t left = w->task.side ? 0 : columns; left; left &= left - 1, column++) {
+    const SalvoScalar *from = block + row + SalvoBlockColumn(size, column, symmetric);
+    SalvoScalar       *to = w->tile + __builtin_ctzll(left) * ld;
+
+    PrefetchRun(block + row + SalvoBlockColumn(size, column + AHEAD, symmetric), __builtin_popcountll(rows));
+    for (uint64_t down = rows; down; down >>= LANES, to += LANES) {
+      Store(to, Load(to) + LoadSpread(from, down & ALL_LANES));
+      from += __builtin_popcount(down & ALL_LANES);
+    }
+  }
+}
+
+KERNEL void Assemble(Work *w)
+{
+  const SalvoFactors *f = w->factors;
+  const SalvoFront   *front = w->front;
+  const SalvoIndex    ld = w->ld;
+
+  memset(w->tile, 0, sizeof(SalvoScalar) * ld * w->columns.rows);
+  for (SalvoIndex e = w->task.entry; e < w->task.entry + w->task.entries; e++)
+    w->tile[f->places[e].row + f->places[e].column * ld] = f->scaled[e];
+  for (SalvoIndex c = 0; c < front->children; c++) {
+    AddChild(w, &f->children[front->child + c], f->maps + front->map + (SalvoOffset)c * (front->pivots + front->borderRows));
+  }
+}
+
+/* Columns of the column strip, times the signs of their pivots. */
+KERNEL const SalvoScalar *WithSigns(Work *w, SalvoIndex first, SalvoIndex count)
+{
+  const SalvoIndex   stride = SalvoStripStride(w->columns);
+  const SalvoScalar *from = w->columnData + (SalvoOffset)first * stride;
+  const SalvoReal   *pivots = w->factors->pivots + w->front->first + first;
+  SalvoIndex         negatives = 0;
+
+  for (SalvoIndex k = 0; w->factors->symmetric && k < count; k++) negatives += pivots[k] < 0;
+  if (!negatives) return from;
+  for (SalvoIndex k = 0; k < count; k++) {
+    for (SalvoIndex i = 0; i < w->columns.rows; i += LANES) {
+      const Mask mask = LanesBelow(w->columns.rows - i);
+
+      StoreSome(w->spare + i + k * stride, mask, LoadSome(from + i + k * stride, mask) * SalvoSign(pivots[k]));
+    }
+  }
+  return w->spare;
+}
+
+/* Subtracts the earlier columns. */
+KERNEL void Update(Work *w)
+{
+  const SalvoIndex  depth = PetscMin(w->columns.first, w->front->pivots);
+  const SalvoOffset lda = SalvoStripStride(w->rows), ldb = SalvoStripStride(w->columns);
+
+  for (SalvoIndex k = 0; k < depth; k += DEPTH) {
+    const SalvoIndex   count = PetscMin(depth - k, DEPTH);
+    const SalvoScalar *a = w->rowData + k * lda, *b = WithSigns(w, k, count);
+
+    if (LANES < 8 && w->rows.rows * w->columns.rows * count >= LARGE_PRODUCT)
+      SalvoGemm(w->rows.rows, w->columns.rows, count, -1, a, lda, b, ldb, w->tile, w->ld);
+    else Multiply(&(Product){w->rows.rows, w->columns.rows, count, a, lda, b, 1, ldb, w->tile, w->ld, true, w->lowerOnly});
+  }
+}
+
+KERNEL void FinishDiagonal(Work *w)
+{
+  const SalvoIndex   n = w->rows.rows, stride = SalvoStripStride(w->rows);
+  SalvoScalar *const sides[2] = {w->rowData + (SalvoOffset)w->rows.first * stride, w->columnData + (SalvoOffset)w->rows.first * stride};
+  SalvoReal *const   pivots = w->factors->pivots + w->front->first + w->rows.first;
+  SalvoScalar        lines[4][TILE];
+  SalvoIndex         indices[3][TILE];
+  SalvoTile          t = {w->spare,   n,        w->ld,   w->factors->symmetric, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
+                          indices[2], lines[2], lines[3]};
+
+  memcpy(w->spare, w->tile, sizeof(SalvoScalar) * w->ld * n);
+  if (FactorInOrder(&t, sides, stride, pivots, w->stage)) return;
+  for (SalvoIndex j = 0; w->lowerOnly && j < n; j++) {
+    for (SalvoIndex i = 0; i < j; i++) w->tile[i + j * w->ld] = w->tile[j + i * w->ld];
+  }
+  t.a = w->tile;
+  SalvoTilePivot(&t, w->stage->nullPivot);
+  SalvoTileStore(&t, sides, stride, pivots, w->stage->status);
+}
+
+KERNEL void FinishPanel(Work *w)
+{
+  const SalvoIndex  rows = w->rows.rows, n = w->columns.rows, ld = w->ld;
+  const SalvoOffset stride = SalvoStripStride(w->rows), ldm = SalvoStripStride(w->columns);
+  const SalvoReal  *pivots = w->factors->pivots + w->front->first + w->columns.first;
+  SalvoScalar      *out = w->rowData + w->columns.first * stride;
+  const bool        symmetric = w->factors->symmetric;
+  Lanes             largest = {0};
+
+  Multiply(&(Product){rows, n, n, w->tile, ld, w->columnData + w->columns.first * ldm, 1, ldm, w->spare, ld, false, false});
+  for (SalvoIndex j = 0; j < n; j++) {
+    const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = symmetric ? -SalvoSign(pivots[j]) : -1;
+    Lanes           inColumn = {0};
+
+    for (SalvoIndex i = 0; i < rows; i += LANES) {
+      const Lanes entries = Load(w->spare + i + j * ld) * sign;
+
+      inColumn = Larger(inColumn, entries);
+      StoreSome(out + i + j * stride, LanesBelow(rows - i), entries);
+    }
+    if (limit < INFINITY) inColumn = (Lanes){0} + SalvoWatchEntry(0, Largest(inColumn), limit);
+    largest = Larger(largest, inColumn);
+  }
+  SalvoRecordMagnitude(w->stage->status, Largest(largest));
+}
+
+KERNEL void FinishBlock(const Work *w)
+{
+  const SalvoFront *front = w->front;
+  const SalvoIndex  rows = w->rows.rows, columns = w->columns.rows, first = w->columns.first - front->pivots, ld = w->ld;
+  SalvoScalar      *block = w->factors->arena + front->block + w->rows.first - front->pivots;
+  const bool        symmetric = w->factors->symmetric, lowerOnly = w->lowerOnly;
+
+  for (SalvoIndex j = 0; j < columns; j++) {
+    SalvoScalar *to = block + SalvoBlockColumn(front->borderRows, first + j, symmetric);
+
+    PrefetchRun(block + SalvoBlockColumn(front->borderRows, first + j + AHEAD, symmetric), rows);
+    for (SalvoIndex i = lowerOnly ? j & -LANES : 0; i < rows; i += LANES) {
+      StoreSome(to + i, LanesBelow(rows - i) & ~(lowerOnly ? LanesBelow(j - i) : 0), Load(w->tile + i + j * ld));
+    }
+  }
+}
+
+KERNEL void Factor(const SalvoFactorStage *stage)
+{
+  const SalvoFactors *f = &stage->factors;
+  Work                w;
+
+  w.stage = stage;
+  w.factors = f;
+  for (SalvoIndex k = 0; k < stage->count; k++) {
+    w.task = stage->tasks[k];
+    w.front = &f->fronts[w.task.front];
+    w.rows = f->strips[w.task.rowStrip];
+    w.columns = f->strips[w.task.columnStrip];
+    w.rowData = f->arena + SalvoStripOffset(w.rows, w.front->pivots, w.task.side);
+    w.columnData = f->arena + SalvoStripOffset(w.columns, w.front->pivots, !f->symmetric && !w.task.side);
+    w.lowerOnly = f->symmetric && w.task.rowStrip == w.task.columnStrip;
+    w.ld = SalvoWholeVectors(w.rows.rows, LANES);
+    Assemble(&w);
+    Update(&w);
+    if (w.columns.first >= w.front->pivots) FinishBlock(&w);
+    else if (w.task.rowStrip == w.task.columnStrip) FinishDiagonal(&w);
+    else FinishPanel(&w);
+  }
+}

@@ -1,0 +1,65 @@
+/* Products of tiles and strips, read where they lie. For small ones, a BLAS spends longer on copying them or on being called. */
+#pragma once
+
+#include "lanes.h"
+
+#define WIDTH 4 /* columns of a block */
+
+/* C = -A B^T, or with adds C - A B^T. The columns of C have room for whole vectors. */
+typedef struct {
+  SalvoIndex         rows, columns, depth;
+  const SalvoScalar *a;
+  SalvoOffset        lda;
+  const SalvoScalar *b; /* entry (j, k) is b[j * down + k * across] */
+  SalvoOffset        down, across;
+  SalvoScalar       *c;
+  SalvoOffset        ldc;
+  bool               adds;
+  bool               lowerOnly; /* what lies above the diagonal may be left out */
+} Product;
+
+UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int height, int width)
+{
+  const Mask         last = LanesBelow(p->rows - i - (height - 1) * LANES);
+  const SalvoScalar *a = p->a + i, *b = p->b + j * p->down;
+  SalvoScalar *const c = p->c + i + j * p->ldc;
+  Lanes              sums[WIDTH][HEIGHT], column[HEIGHT];
+
+  for (int w = 0; w < width; w++) {
+    for (int h = 0; h < height; h++) sums[w][h] = p->adds ? Load(c + h * LANES + w * p->ldc) : (Lanes){0};
+  }
+  for (SalvoIndex k = 0; k < p->depth; k++, a += p->lda, b += p->across) {
+    for (int h = 0; h < height; h++) column[h] = h < height - 1 ? Load(a + h * LANES) : LoadSome(a + h * LANES, last);
+    for (int w = 0; w < width; w++) {
+      for (int h = 0; h < height; h++) sums[w][h] = SubtractProduct(sums[w][h], column[h], b[w * p->down]);
+    }
+  }
+  for (int w = 0; w < width; w++) {
+    for (int h = 0; h < height; h++) Store(c + h * LANES + w * p->ldc, sums[w][h]);
+  }
+}
+
+UNROLLED void MultiplyRows(const Product *p, SalvoIndex i, int height)
+{
+  const SalvoIndex end = p->lowerOnly ? PetscMin(p->columns, i + height * LANES) : p->columns;
+  SalvoIndex       j = 0;
+
+  for (; j + WIDTH <= end; j += WIDTH) MultiplyBlock(p, i, j, height, WIDTH);
+  if (end - j == 3) MultiplyBlock(p, i, j, height, 3);
+  else if (end - j == 2) MultiplyBlock(p, i, j, height, 2);
+  else if (end - j == 1) MultiplyBlock(p, i, j, height, 1);
+}
+
+KERNEL void Multiply(const Product *product)
+{
+  const Product p = *product;
+
+  for (SalvoIndex i = 0; i < p.rows; i += HEIGHT * LANES) {
+    const SalvoIndex left = p.rows - i;
+
+    if (left <= LANES) MultiplyRows(&p, i, 1);
+    else if (left <= 2 * LANES) MultiplyRows(&p, i, 2);
+    else if (left <= 3 * LANES) MultiplyRows(&p, i, 3);
+    else MultiplyRows(&p, i, HEIGHT);
+  }
+}

@@ -1,0 +1,215 @@
+/* The triangular solves on the host, front by front, in place on one permuted copy of the right-hand sides. Several are interlaced:
+   a row of them is whole vectors. */
+#pragma once
+
+#include "product.h"
+
+#define FRONTS_AHEAD 2
+
+/* A strip's columns from first on, of which there are count. */
+typedef struct {
+  const SalvoScalar *a;
+  SalvoIndex         rows, count;
+  SalvoOffset        stride;
+} Slab;
+
+KERNEL Slab SlabOf(const SalvoFactors *f, const SalvoFront *front, SalvoStrip strip, int side, SalvoIndex first, SalvoIndex count)
+{
+  const SalvoOffset stride = SalvoStripStride(strip);
+
+  return (Slab){f->arena + SalvoStripOffset(strip, front->pivots, side) + first * stride, strip.rows, count, stride};
+}
+
+UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
+{
+  const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
+  Lanes      sums[8];
+
+  for (int h = 0; h < height; h++) sums[h] = (Lanes){0};
+  for (SalvoIndex k = 0; k < s.count; k++, s.a += s.stride) {
+    for (int h = 0; h < height; h++)
+      sums[h] = SubtractProduct(sums[h], h < height - 1 ? Load(s.a + h * LANES) : LoadSome(s.a + h * LANES, last), x[k]);
+  }
+  for (int h = 0; h < height; h++) Store(y + h * LANES, sums[h]);
+}
+
+UNROLLED void ApplyTransposeToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
+{
+  const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
+  Lanes      held[8];
+
+  for (int h = 0; h < height; h++) held[h] = h < height - 1 ? Load(x + h * LANES) : LoadSome(x + h * LANES, last);
+  for (SalvoIndex k = 0; k < s.count; k++, s.a += s.stride) {
+    Lanes sum = LoadSome(s.a + (height - 1) * LANES, last) * held[height - 1];
+
+    for (int h = 0; h < height - 1; h++) sum += Load(s.a + h * LANES) * held[h];
+    y[k] -= Sum(sum);
+  }
+}
+
+/* Calls a kernel with the number of vectors in the slab's columns as a constant. There are at most eight. */
+#define WITH_HEIGHT(kernel, slab, x, y)                                                                                                    \
+  switch (((slab).rows + LANES - 1) / LANES) {                                                                                             \
+  case 1:                                                                                                                                  \
+    kernel(slab, x, y, 1);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 2:                                                                                                                                  \
+    kernel(slab, x, y, 2);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 3:                                                                                                                                  \
+    kernel(slab, x, y, 3);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 4:                                                                                                                                  \
+    kernel(slab, x, y, 4);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 5:                                                                                                                                  \
+    kernel(slab, x, y, 5);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 6:                                                                                                                                  \
+    kernel(slab, x, y, 6);                                                                                                                 \
+    break;                                                                                                                                 \
+  case 7:                                                                                                                                  \
+    kernel(slab, x, y, 7);                                                                                                                 \
+    break;                                                                                                                                 \
+  default:                                                                                                                                 \
+    kernel(slab, x, y, 8);                                                                                                                 \
+  }
+
+KERNEL Slab RowsFrom(Slab s, SalvoIndex i)
+{
+  return (Slab){s.a + i, PetscMin(s.rows - i, 8 * LANES), s.count, s.stride};
+}
+
+/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. */
+UNROLLED void Apply(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
+{
+  if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, false, false});
+  for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyToOne, RowsFrom(s, i), x, y + i)
+}
+
+/* y -= S^T x */
+UNROLLED void ApplyTranspose(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
+{
+  if (width > 1) Multiply(&(Product){width, s.count, s.rows, x, width, s.a, s.stride, 1, y, width, true, false});
+  for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyTransposeToOne, RowsFrom(s, i), x + i, y)
+}
+
+/* to = keep to + sign from, for one row; keep is 0 or 1. */
+UNROLLED void CombineRow(SalvoScalar *to, int keep, SalvoScalar sign, const SalvoScalar *from, SalvoIndex width)
+{
+  if (width == 1) *to = keep ? *to + sign * *from : sign * *from;
+  for (SalvoIndex c = 0; width > 1 && c < width; c += LANES)
+    Store(to + c, keep ? Load(to + c) + sign * Load(from + c) : sign * Load(from + c));
+}
+
+UNROLLED void Forward(const SalvoFactors *f, const SalvoFront *front, int side, SalvoScalar *work, SalvoScalar *part, SalvoOffset width)
+{
+  const SalvoStrip *strips = f->strips + front->strip;
+  SalvoScalar      *y = work + front->first * width;
+
+  for (SalvoIndex k = 0; k < front->strips; k++) {
+    const SalvoStrip strip = strips[k];
+
+    if (k) Apply(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), y, part, (SalvoIndex)width);
+    if (k < front->pivotStrips) {
+      SalvoScalar *own = y + strip.first * width;
+
+      for (SalvoIndex i = 0; k && i < strip.rows; i++) CombineRow(own + i * width, 1, 1, part + i * width, (SalvoIndex)width);
+      Apply(SlabOf(f, front, strip, side, strip.first, strip.rows), own, part, (SalvoIndex)width);
+      for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(own + i * width, 0, -1, part + i * width, (SalvoIndex)width);
+    } else {
+      const SalvoIndex *border = f->borders + front->border + strip.first - front->pivots;
+
+      for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(work + border[i] * width, 1, 1, part + i * width, (SalvoIndex)width);
+    }
+  }
+}
+
+UNROLLED void Backward(const SalvoFactors *f, const SalvoFront *front, int side, SalvoScalar *work, SalvoScalar *part, SalvoOffset width)
+{
+  const SalvoStrip *strips = f->strips + front->strip;
+  SalvoScalar      *x = work + front->first * width;
+
+  for (SalvoIndex k = front->strips - 1; k >= 0; k--) {
+    const SalvoStrip   strip = strips[k];
+    const SalvoScalar *known = part;
+
+    if (k < front->pivotStrips) {
+      SalvoScalar *own = x + strip.first * width;
+
+      for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(part + i * width, 0, -1, own + i * width, (SalvoIndex)width);
+      memset(own, 0, sizeof(*own) * strip.rows * width);
+      ApplyTranspose(SlabOf(f, front, strip, side, strip.first, strip.rows), part, own, (SalvoIndex)width);
+      known = own;
+    } else {
+      const SalvoIndex *border = f->borders + front->border + strip.first - front->pivots;
+
+      for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(part + i * width, 0, 1, work + border[i] * width, (SalvoIndex)width);
+    }
+    if (k) ApplyTranspose(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), known, x, (SalvoIndex)width);
+  }
+}
+
+/* Small fronts lie far from their neighbours in the tree, and end before the processor's own prefetching starts. */
+KERNEL void PrefetchFront(const SalvoFactors *f, const SalvoFront *front, int side)
+{
+  for (SalvoIndex k = 0; front->strips <= 3 && k < front->strips; k++) {
+    const SalvoStrip strip = f->strips[front->strip + k];
+
+    PrefetchRun(f->arena + SalvoStripOffset(strip, front->pivots, side), SalvoStripOffset(strip, front->pivots, 1) - strip.offset);
+  }
+}
+
+/* Permutes and scales some columns of b. A cache line's worth at a time keeps few of the caller's columns in the cache. */
+UNROLLED void Fetch(const SalvoSweeps *s, SalvoIndex first, SalvoIndex count, SalvoScalar *work, SalvoOffset width)
+{
+  const SalvoIndex *order = s->factors.order[s->transpose];
+  const SalvoReal  *scale = s->forward ? s->factors.scale[s->transpose] : NULL;
+
+  for (SalvoIndex k = 0; k < s->factors.n; k++) {
+    const SalvoReal factor = scale ? scale[order[k]] : 1;
+
+    for (SalvoIndex c = first; c < first + count; c++) work[c + k * width] = s->b[order[k] + c * s->ldb] * factor;
+  }
+}
+
+UNROLLED void Deliver(const SalvoSweeps *s, SalvoIndex first, SalvoIndex count, const SalvoScalar *work, SalvoOffset width)
+{
+  const SalvoIndex *order = s->factors.order[!s->transpose];
+  const SalvoReal  *scale = s->backward ? s->factors.scale[!s->transpose] : NULL;
+
+  for (SalvoIndex k = 0; k < s->factors.n; k++) {
+    const SalvoReal factor = scale ? scale[order[k]] : 1;
+    SalvoScalar    *x = s->x + order[k];
+
+    for (SalvoIndex c = first; c < first + count; c++) x[c * s->ldx] = (s->accumulate ? x[c * s->ldx] : 0) + work[c + k * width] * factor;
+  }
+}
+
+UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns, SalvoOffset width)
+{
+  const SalvoFactors *f = &s->factors;
+  const int           in = s->transpose, out = !s->transpose;
+  ALIGNED SalvoScalar part[TILE * SALVO_SOLVE_COLUMNS];
+
+  if (columns < width) memset(work, 0, sizeof(*work) * f->n * width);
+  for (SalvoIndex c = 0; c < columns; c += LINE) Fetch(s, c, PetscMin(columns - c, LINE), work, width);
+  for (SalvoIndex k = 0; s->forward && k < s->frontCount; k++) {
+    if (k + FRONTS_AHEAD < s->frontCount) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
+    if (f->fronts[k].pivots) Forward(f, &f->fronts[k], !f->symmetric && in, work, part, width);
+  }
+  for (SalvoIndex k = 0; s->forward && f->symmetric && k < f->n; k++) {
+    if (f->pivots[k] < 0) CombineRow(work + k * width, 0, -1, work + k * width, (SalvoIndex)width);
+  }
+  for (SalvoIndex k = s->frontCount - 1; s->backward && k >= 0; k--) {
+    if (k >= FRONTS_AHEAD) PrefetchFront(f, &f->fronts[k - FRONTS_AHEAD], !f->symmetric && out);
+    if (f->fronts[k].pivots) Backward(f, &f->fronts[k], !f->symmetric && out, work, part, width);
+  }
+  for (SalvoIndex c = 0; c < columns; c += LINE) Deliver(s, c, PetscMin(columns - c, LINE), work, width);
+}
+
+KERNEL void Solve(const SalvoSweeps *s)
+{
+  if (s->columns == 1) Sweep(s, s->work, 1, 1);
+  else Sweep(s, s->work + (-(uintptr_t)s->work / sizeof(SalvoScalar)) % LANES, s->columns, SalvoWholeVectors(s->columns, LANES));
+}
