@@ -22,6 +22,8 @@ typedef struct {
   SalvoReal  smallness; /* the largest reciprocal of a pivot */
   SalvoIndex nulls;     /* pivots taken as zero */
   SalvoIndex notFinite; /* 1 + a row of A with NaN or Inf */
+  bool       negative; /* a pivot is */
+  bool       largeInverse; /* an inverted triangle has an entry over SALVO_QUIET */
 } SalvoStatus;
 
 /* Optional timing on the GPU, in nanoseconds: the complement of the time that work began, then when each level's ended. Zeroed. */

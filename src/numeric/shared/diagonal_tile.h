@@ -200,12 +200,14 @@ SALVO_SHARED void SalvoRecordMagnitude(SalvoStatus *status, SalvoReal magnitude)
 /* Rounding errors grow with the square of the factors' entries, but only in proportion to those of an inverted triangle. */
 SALVO_SHARED void SalvoRecordInverse(SalvoStatus *status, SalvoReal largest)
 {
+  if (largest > SALVO_QUIET) status->largeInverse = true;
   if (largest > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(largest));
 }
 
 SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoReal d, bool null, SalvoReal *pivot)
 {
   *pivot = null ? 0 : d;
+  if (d < 0) status->negative = true;
   if (null) SalvoIncrement(&status->nulls);
   if (fabs(d) < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / fabs(d));
   if (fabs(d) > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(fabs(d)));
