@@ -23,7 +23,8 @@ PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
   PetscCheck(!noDevice || solver->options.backend != SALVO_BACKEND_CUDA, PETSC_COMM_SELF, PETSC_ERR_GPU,
              "The cuda back end was asked for, but %s", noDevice);
   if (solver->options.ordering == SALVO_ORDERING_AUTO) {
-    solver->options.ordering = solver->matrix.pattern.n <= (noDevice ? AMD_FOR_HOST : AMD_FOR_GPU) ? SALVO_ORDERING_AMD : SALVO_ORDERING_METIS;
+    solver->options.ordering =
+        solver->matrix.pattern.n <= (noDevice ? AMD_FOR_HOST : AMD_FOR_GPU) ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

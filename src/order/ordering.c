@@ -1,7 +1,7 @@
 /* Elimination orders, and the fill-reducing orderings of their nodes. */
 #include <metis.h>
 #include <suitesparse/amd.h>
-#include <salvo/private/order.h>
+#include "dissection.h"
 
 /* The natural order, with no pairs. */
 PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
@@ -48,7 +48,7 @@ PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequ
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Dissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence)
+static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence)
 {
   const SalvoIndex edges = graph->start[graph->n];
   idx_t            n = graph->n, options[METIS_NOPTIONS], *start, *neighbor, *weight, *permutation, *inverse;
@@ -66,13 +66,14 @@ static PetscErrorCode Dissect(const SalvoPattern *graph, const SalvoOrder *order
   usersRandomState = initstate(1, randomState, sizeof(randomState));
   status = METIS_NodeND(&n, start, neighbor, weight, options, permutation, inverse);
   (void)setstate(usersRandomState);
-  PetscCheck(status == METIS_OK, PETSC_COMM_SELF, status == METIS_ERROR_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "METIS failed with %d", status);
+  PetscCheck(status == METIS_OK, PETSC_COMM_SELF, status == METIS_ERROR_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "METIS failed with %d",
+             status);
   for (idx_t v = 0; v < n; v++) sequence[v] = (SalvoIndex)permutation[v];
   PetscCall(PetscFree5(start, neighbor, weight, permutation, inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
+PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
 {
   const int status = amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL);
 
@@ -115,8 +116,9 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
     PetscCall(SalvoGraphCreate(pattern, order, &graph));
     if (!graph.start[graph.n]) {
       for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
-    } else if (method == SALVO_ORDERING_AMD) PetscCall(MinimumDegree(&graph, sequence));
-    else PetscCall(Dissect(&graph, order, sequence));
+    } else if (method == SALVO_ORDERING_AMD) PetscCall(SalvoMinimumDegree(&graph, sequence));
+    else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
+    else PetscCall(SalvoDissect(&graph, order, sequence));
     PetscCall(SalvoPatternDestroy(&graph));
   }
   PetscCall(SalvoOrderPermute(order, sequence, reordered));

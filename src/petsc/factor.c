@@ -6,7 +6,7 @@
 
   Options Database Keys:
 + -mat_salvo_backend <auto,cuda,host> - where the factors live
-. -mat_salvo_ordering <auto,metis,amd> - the fill-reducing ordering, unless `-pc_factor_mat_ordering_type` names one of PETSc's
+. -mat_salvo_ordering <auto,metis,amd,dissection> - the fill-reducing ordering, unless `-pc_factor_mat_ordering_type` names one of PETSc's
 . -mat_salvo_null_pivots - factor a singular matrix, and solve consistent systems with it
 - -mat_salvo_memory_limit <megabytes> - the most that one factor may hold in its back end
 
@@ -17,7 +17,7 @@ M*/
 
 static PetscErrorCode SetFromOptions(Mat F)
 {
-  static const char *const backends[] = {"auto", "cuda", "host"}, *const orderings[] = {"auto", "metis", "amd"};
+  static const char *const backends[] = {"auto", "cuda", "host"}, *const orderings[] = {"auto", "metis", "amd", "dissection"};
   Mat_Salvo *salvo = F->data;
   PetscInt   backend = SALVO_BACKEND_AUTO, ordering = SALVO_ORDERING_AUTO;
   PetscReal  megabytes = 0;
@@ -25,7 +25,7 @@ static PetscErrorCode SetFromOptions(Mat F)
   PetscFunctionBegin;
   PetscOptionsBegin(PetscObjectComm((PetscObject)F), ((PetscObject)F)->prefix, "Salvo options", "Mat");
   PetscCall(PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", backends, 3, backends[backend], &backend, NULL));
-  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 3, orderings[ordering], &ordering, NULL));
+  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 4, orderings[ordering], &ordering, NULL));
   PetscCall(PetscOptionsBool("-mat_salvo_null_pivots", "Factor a singular matrix, and solve consistent systems", "MATSOLVERSALVO", salvo->nullPivots,
                              &salvo->nullPivots, NULL));
   PetscCall(PetscOptionsRangeReal("-mat_salvo_memory_limit", "Megabytes that one factor may hold; 0 is no limit", "MATSOLVERSALVO", megabytes,

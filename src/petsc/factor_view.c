@@ -26,7 +26,7 @@ static PetscErrorCode GetAnalysed(Mat F, const Mat_Salvo **salvo)
 @*/
 PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
 {
-  static const char *const orderings[] = {"auto", "metis", "amd", "given"};
+  static const char *const orderings[] = {"auto", "metis", "amd", "dissection", "given"};
   const Mat_Salvo         *salvo;
 
   PetscFunctionBegin;

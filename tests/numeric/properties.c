@@ -223,6 +223,12 @@ int main(int argc, char **argv)
     args: -mat_salvo_backend {{host cuda}separate output}
     output_file: output/properties.out
 
+  test:
+    suffix: dissection
+    timeoutfactor: 3
+    args: -mat_salvo_backend host -mat_salvo_ordering dissection
+    output_file: output/properties.out
+
   testset:
     timeoutfactor: 3
     args: -mat_salvo_backend host

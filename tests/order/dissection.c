@@ -1,0 +1,102 @@
+static const char help[] = "Checks Salvo's nested dissection against METIS's, and on graphs that have no good separators.\n";
+
+#include <check.h>
+
+enum { ROWS = 600 };
+
+static PetscErrorCode Analyse(Mat A, const char *ordering, MatSalvoInfo *info)
+{
+  Mat F;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_ordering", ordering));
+  PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
+  PetscCall(FactorSymbolic(F, A));
+  PetscCall(MatSalvoGetInfo(F, info));
+  PetscCall(MatDestroy(&F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Fill(void)
+{
+  const char *const names[] = {"poisson2d:90", "poisson3d:20", "box3d:16", "solid3d:10",  "tri:20000",       "tet:6000",
+                               "stokes:50",    "thin3d:100",   "rmat:11",  "banded:3000", "tridiagonal:5000"};
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, names) {
+    MatSalvoInfo metis, own, again;
+    Mat          A;
+
+    Describe("%s", names[k]);
+    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(Analyse(A, "dissection", &own));
+    PetscCall(Analyse(A, "metis", &metis));
+    PetscCall(Analyse(A, "dissection", &again));
+    Expect(!strcmp(own.ordering, "dissection") && !strcmp(metis.ordering, "metis"), "ordered by %s and %s", own.ordering, metis.ordering);
+    Expect(own.flops <= 1.2 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+    Expect(own.flops == again.flops && own.fronts == again.fronts, "a second analysis differs");
+    PetscCall(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+    PetscCall(MatShift(A, 1e4)); /* rmat has no diagonal */
+    PetscCall(ExpectFactors(A, MAT_FACTOR_LU));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef enum { ONE_EDGE, STAR, TREE, CLIQUE, NEAR_CLIQUE, THRESHOLD, CLIQUES, ISLANDS, EXPANDER, BIPARTITE, SHAPES } Shape;
+
+/* For i > j. */
+static bool Joins(Shape shape, PetscInt i, PetscInt j)
+{
+  const bool joins[SHAPES] = {[ONE_EDGE] = i == 1,
+                              [STAR] = j == 0,
+                              [TREE] = j == (i - 1) / 3,
+                              [CLIQUE] = true,
+                              [NEAR_CLIQUE] = i != (j ^ 1),
+                              [THRESHOLD] = i + j >= ROWS,
+                              [CLIQUES] = i / 100 == j / 100 || (i % 100 == 0 && j == i - 1),
+                              [ISLANDS] = i % 7 == j % 7 && i - j <= 14,
+                              [EXPANDER] = Hash((uint64_t)i * ROWS + j) % 30 == 0,
+                              [BIPARTITE] = j < 200 && i >= 200};
+
+  return joins[shape];
+}
+
+static PetscErrorCode Awkward(void)
+{
+  PetscScalar *a;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(ROWS * ROWS, &a));
+  for (Shape shape = 0; shape < SHAPES; shape++) {
+    MatSalvoInfo own, amd;
+    Mat          A;
+
+    Describe("shape %d", (int)shape);
+    for (PetscInt i = 0; i < ROWS; i++) {
+      for (PetscInt j = 0; j <= i; j++) a[i + j * ROWS] = a[j + i * ROWS] = i == j ? 2 * ROWS : -Joins(shape, i, j);
+    }
+    PetscCall(DenseToSparse(ROWS, a, &A));
+    PetscCall(Analyse(A, "amd", &amd));
+    PetscCall(Analyse(A, "dissection", &own));
+    Expect(own.entries <= 2 * amd.entries, "%.0f entries, against minimum degree's %.0f", own.entries, amd.entries);
+    FOR_EACH_FACTOR_TYPE(type) PetscCall(ExpectFactors(A, type));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscCall(PetscFree(a));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}};
+
+  return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
+}
+
+/*TEST
+
+  test:
+    args: -mat_salvo_backend host
+
+TEST*/
