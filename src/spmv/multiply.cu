@@ -1,7 +1,5 @@
-// The product, a block to a tile. The order of each row's additions depends on the row lengths alone, never on the tile's format,
-// and products are rounded before they are added: a matrix gives the same bits with and without its codes.
-#include <cub/block/block_scan.cuh>
-#include <cub/warp/warp_reduce.cuh>
+// The product, a block to a tile.
+#include "rowsums.cuh"
 #include "stream.cuh"
 
 using namespace salvo;
@@ -10,242 +8,189 @@ using namespace salvo::spmv;
 namespace
 {
 
-constexpr int kBlocksPerSM = 5;  // enough tiles in flight to cover a block's three dependent trips to memory
-constexpr int kLookAhead = 2048; // tiles; more than a card holds at once
-constexpr int kGathers = 7;      // that a lane of a patterned row has in flight
+constexpr int kBlocksPerSM = 12;     // enough tiles in flight to cover the trips for a tile, its values and x
+constexpr int kPlainBlocksPerSM = 8; // a thread holds its whole share in registers
+constexpr int kLookAhead = 2048;     // tiles; more than a card holds at once
+constexpr int kGathers = 7;          // that a lane of a patterned tile has in flight
+constexpr int kStrayBatch = 3;       // of a plain tile among encoded ones, which must make do with their registers
 
-// The sum since the last row's end, and whether a row ended at all.
-struct Run {
-  SalvoScalar sum;
-  int         closed;
-};
-using RunScan = cub::BlockScan<Run, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-using PieceReduce = cub::WarpReduce<SalvoScalar>;
-
-struct GeneralStorage {
-  uint16_t                 starts[kCapacity + 1];
-  unsigned                 ends[kCapacity / 32 + 1]; // a bit at each segment's last entry
-  SalvoScalar              pieces[2];                // head, tail
-  RunScan::TempStorage     scan;
-  PieceReduce::TempStorage reduce[2];
-};
-
+template <int kOutputs>
 struct Storage {
-  alignas(16) SalvoScalar terms[kCapacity];
-  union {
-    GeneralStorage general;
-    uint4          code[kCapacity / 8];
-  };
+  alignas(128) SalvoScalar terms[kOutputs][kCapacity];
+  uint4       code[kCodeChunks];
+  ScanStorage scan;
+
+  __device__ uint16_t *Words() { return reinterpret_cast<uint16_t *>(code); }
 };
 
-struct Output {
-  SalvoScalar       *y;
-  const SalvoScalar *addend;
-  Carry             *carries;
+struct StoredTerms {
+  const uint16_t    *words;
+  const SalvoScalar *terms;
 
-  __device__ void Store(SalvoIndex row, SalvoScalar sum) const { y[row] = addend ? addend[row] + sum : sum; }
+  template <int kLanes>
+  __device__ SalvoScalar Sum(int s, int lane) const
+  {
+    SalvoScalar sum = 0;
+#pragma unroll 1
+    for (const SalvoScalar *term = terms + Start(words, s) + lane, *end = terms + Start(words, s + 1); term < end; term += 4 * kLanes) {
+#pragma unroll
+      for (int k = 0; k < 4; k++)
+        if (term + k * kLanes < end) sum += term[k * kLanes];
+    }
+    return sum;
+  }
 };
 
-// Gives each segment to a group of lanes. share(segment, lane, lanes) adds up every lanes-th term; emit(segment, sum) takes the total.
-template <typename Share, typename Emit>
-__device__ void SumByLanes(const Span &span, Share share, Emit emit)
+// Takes terms that the threads have just left in shared memory, skew places into it.
+template <int kOutputs>
+__device__ __forceinline__ void SumTerms(const Tile &tile, bool uneven, int skew, const Output (&out)[kOutputs], Storage<kOutputs> &shared)
 {
-  const int lanes = 1 << span.laneBits, lane = threadIdx.x & (lanes - 1);
-  for (int first = 0; first < span.segments; first += kThreads >> span.laneBits) {
-    const int   s = first + (threadIdx.x >> span.laneBits);
-    SalvoScalar sum = s < span.segments ? share(s, lane, lanes) : 0;
-    for (int distance = lanes / 2; distance; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
-    if (s < span.segments && lane == 0) emit(s, sum);
+  if (threadIdx.x <= kCapacity / 32) shared.scan.ends[threadIdx.x] = 0;
+  uneven = __syncthreads_or(uneven);
+#pragma unroll
+  for (int o = 0; o < kOutputs; o++) {
+    if (uneven) SumByScan(tile, shared.Words(), shared.terms[o] + skew, shared.scan, out[o]);
+    else SumByLanes(tile, out[o], StoredTerms{shared.Words(), shared.terms[o] + skew});
   }
 }
 
-// Gives each thread the same number of terms, however they fall into segments.
-template <typename Emit>
-__device__ void SumByScan(const Span &span, Storage &shared, Emit emit)
+// Threads take the entries in storage order, kBatch at once, and meet the rows only in shared memory. A second output gets |A||x|.
+// Returns whether this thread met a long segment.
+template <int kBatch, int kOutputs>
+__device__ __forceinline__ bool FormPlainTerms(const SalvoCsr &A, const Tile &tile, const SalvoScalar *x, Storage<kOutputs> &shared)
 {
-  const uint16_t *starts = shared.general.starts;
-  unsigned       *ends = shared.general.ends;
-  for (int s = threadIdx.x; s < span.segments; s += kThreads) {
-    const int last = starts[s + 1] - 1;
-    if (last >= starts[s]) atomicOr(&ends[last / 32], 1u << last % 32);
-  }
-  __syncthreads();
-
-  const int      first = threadIdx.x * kItems;
-  const unsigned mine = __funnelshift_r(ends[first / 32], ends[first / 32 + 1], first) & ((1u << kItems) - 1);
-  SalvoScalar    terms[kItems];
-  Run            run = {0, mine != 0};
+  const ReadOnce     read;
+  const SalvoIndex  *columnsAt = Settled(ColumnAddress(A, tile.entry));
+  const SalvoScalar *valuesAt = Settled(A.values + tile.entry);
+  bool               uneven = !tile.entries && LoadWords(A, tile, shared.Words());
 #pragma unroll
-  for (int k = 0; k < kItems; k++) {
-    terms[k] = first + k < span.entries ? shared.terms[first + k] : 0;
-    run.sum = mine >> k & 1 ? 0 : run.sum + terms[k];
-  }
-  RunScan(shared.general.scan).ExclusiveScan(run, run, Run{0, 0}, [](const Run &a, const Run &b) {
-    return Run{b.closed ? b.sum : a.sum + b.sum, a.closed | b.closed};
-  });
+  for (int first = 0; first < kItems; first += kBatch) {
+    if (!tile.entries) break;
+    // Places outside the tile repeat its nearest entry, which is cheaper than a condition on each load.
+    const int   i = first * kThreads + threadIdx.x - unsigned(tile.entry) % kLine;
+    const auto  entry = [&](int k) { return min(max(i + k * kThreads, 0), tile.entries - 1); };
+    SalvoIndex  columns[kBatch];
+    SalvoScalar values[kBatch], gathered[kBatch];
 #pragma unroll
-  for (int k = 0; k < kItems; k++) {
-    run.sum += terms[k];
-    if (mine >> k & 1) {
-      shared.terms[first + k] = run.sum;
-      run.sum = 0;
+    for (int k = 0; k < kBatch && first + k < kItems; k++) columns[k] = read(columnsAt + (entry(k) << A.wide));
+#pragma unroll
+    for (int k = 0; k < kBatch && first + k < kItems; k++) values[k] = read(valuesAt + entry(k));
+    if (first == 0) uneven = LoadWords(A, tile, shared.Words());
+#pragma unroll
+    for (int k = 0; k < kBatch && first + k < kItems; k++) gathered[k] = x[columns[k]];
+#pragma unroll
+    for (int k = 0; k < kBatch && first + k < kItems; k++) {
+      if (first + k == 0 && i < 0) continue;
+      shared.terms[0][i + k * kThreads] = values[k] * gathered[k];
+      if (kOutputs > 1) shared.terms[kOutputs - 1][i + k * kThreads] = fabs(values[k] * gathered[k]);
     }
   }
-  __syncthreads();
-  for (int s = threadIdx.x; s < span.segments; s += kThreads) emit(s, starts[s + 1] > starts[s] ? shared.terms[starts[s + 1] - 1] : 0);
+  return uneven;
 }
 
-// A warp hands in this tile's piece of a cut row. Whichever tile comes last adds all the pieces, in their fixed order.
-__device__ void HandIn(const SalvoCsr &A, SalvoIndex row, SalvoScalar piece, const Output &out, PieceReduce::TempStorage &storage)
+__device__ __forceinline__ void FormNarrowTerms(const Tile &tile, const SalvoScalar *x, SalvoScalar *terms, const uint16_t *words)
 {
-  const unsigned lane = threadIdx.x % 32;
-  const unsigned first = (int64_t(Offset(A, row)) + row) / kStride, last = (int64_t(Offset(A, row + 1)) + row) / kStride;
-  unsigned       earlier = 0;
-  if (lane == 0) {
-    Carry &carry = out.carries[blockIdx.x];
-    (blockIdx.x == last ? carry.head : carry.tail) = piece;
-    __threadfence();
-    earlier = atomicInc(&out.carries[last].arrivals, last - first);
-  }
-  if (__shfl_sync(~0u, earlier, 0) != last - first) return;
-  __threadfence();
-  SalvoScalar sum = 0;
-  for (unsigned t = first + lane; t <= last; t += 32) sum += __ldcg(t == last ? &out.carries[t].head : &out.carries[t].tail);
-  sum = PieceReduce(storage).Sum(sum);
-  if (lane == 0) out.Store(row, sum);
-}
-
-// Turns the terms in shared memory into rows of the output.
-__device__ __forceinline__ void SumTerms(const SalvoCsr &A, const Span &span, bool uneven, const Output &out, Storage &shared)
-{
-  GeneralStorage &general = shared.general;
-  const auto      emit = [&](int s, SalvoScalar sum) {
-    if (s == span.rows) general.pieces[1] = sum;
-    else if (s == 0 && span.head) general.pieces[0] = sum;
-    else out.Store(span.row + s, sum);
-  };
-  const auto share = [&](int s, int lane, int lanes) {
-    SalvoScalar sum = 0;
-    for (int i = general.starts[s] + lane, end = general.starts[s + 1]; i < end; i += lanes) sum += shared.terms[i];
-    return sum;
-  };
-  if (__syncthreads_or(uneven)) SumByScan(span, shared, emit);
-  else SumByLanes(span, share, emit);
-
-  if (!span.head && !span.tail) return;
-  __syncthreads();
-  const int warp = threadIdx.x / 32;
-  if (warp == 0 ? span.head : warp == 1 && span.tail)
-    HandIn(A, span.row + warp * span.rows, general.pieces[warp], out, general.reduce[warp]);
-}
-
-// Plain and narrow tiles: threads take the entries in storage order, and meet the rows only in shared memory.
-template <bool kMagnitude>
-__device__ void MultiplyGeneral(const SalvoCsr &A, const Span &span, const uint16_t *narrow, const SalvoScalar *x, const Output &out,
-                                const Output &magnitude, Storage &shared)
-{
-  const ReadOnce read;
-  const int      first = int(threadIdx.x) - span.entry % kLine;
-  const auto     holds = [&](int k) { return unsigned(first + k * kThreads) < unsigned(span.entries); };
-  SalvoIndex     columns[kItems];
-  SalvoScalar    terms[kItems];
-  if (narrow) {
+  const uint16_t    *columns = words + 2 * tile.BodyStart() + threadIdx.x;
+  const SalvoScalar *origin = Settled(x + tile.parameter);
+  const int          left = tile.entries - threadIdx.x;
+  SalvoScalar        gathered[kItems];
 #pragma unroll
-    for (int k = 0; k < kItems; k++) columns[k] = holds(k) ? read(narrow + first + k * kThreads) : 0;
-  } else {
-#pragma unroll
-    for (int k = 0; k < kItems; k++) columns[k] = holds(k) ? read(ColumnAddress(A, span.entry + first + k * kThreads)) : 0;
-  }
-#pragma unroll
-  for (int k = 0; k < kItems; k++) terms[k] = holds(k) ? read(A.values + span.entry + first + k * kThreads) : 0;
-  const bool uneven = LoadStarts(A, span, shared.general.starts);
-  if (threadIdx.x <= kCapacity / 32) shared.general.ends[threadIdx.x] = 0;
-#pragma unroll
-  for (int k = 0; k < kItems; k++) terms[k] *= holds(k) ? x[columns[k]] : 0;
+  for (int k = 0; k < kItems; k++) gathered[k] = k * kThreads < left ? origin[columns[k * kThreads]] : 0;
+  __syncwarp();
 #pragma unroll
   for (int k = 0; k < kItems; k++)
-    if (holds(k)) shared.terms[first + k * kThreads] = terms[k];
-  SumTerms(A, span, uneven, out, shared);
-
-  if constexpr (kMagnitude) {
-    __syncthreads();
-#pragma unroll
-    for (int k = 0; k < kItems; k++)
-      if (holds(k)) shared.terms[first + k * kThreads] = fabs(terms[k]);
-    SumTerms(A, span, uneven, magnitude, shared);
-  }
+    if (k * kThreads < left) terms[threadIdx.x + k * kThreads] *= gathered[k];
 }
 
-// Patterned tiles: threads take the rows, so that neighbours read neighbouring entries of x.
-__device__ void MultiplyPatterned(const SalvoCsr &A, const Span &span, const Tile &tile, const uint4 *code, const SalvoScalar *x,
-                                  const Output &out, Storage &shared)
-{
-  const ReadOnce read;
-  const int      skew = span.entry % kLine;
-  read.Stage(shared.code, code, tile.chunks * sizeof(uint4));
-  read.Stage(shared.terms, A.values + span.entry - skew, (skew + span.entries) * sizeof(SalvoScalar));
-  read.AwaitStaged();
+// Threads take the rows, so that neighbours read neighbouring entries of x.
+struct PatternedTerms {
+  const Tile        &tile;
+  const uint16_t    *words;
+  const SalvoScalar *values, *x;
 
-  const uint16_t   *words = reinterpret_cast<const uint16_t *>(shared.code);
-  const SalvoIndex *table = reinterpret_cast<const SalvoIndex *>(shared.code) + TableStart(span);
-  const auto        share = [&](int r, int lane, int lanes) {
-    const int          start = words[r] >> kSlotBits, length = (words[r + 1] >> kSlotBits) - start;
-    const SalvoIndex  *pattern = table + words[r] % kSlots * tile.parameter;
-    const SalvoScalar *values = shared.terms + skew + start;
+  template <int kLanes>
+  __device__ __forceinline__ SalvoScalar Sum(int s, int lane) const
+  {
+    const int          start = Start(words, s);
+    const SalvoIndex  *column = reinterpret_cast<const SalvoIndex *>(words) + tile.BodyStart() + words[s] % kSlots * tile.parameter + lane;
+    const SalvoScalar *value = values + start + lane, *origin = Settled(x + tile.row + s);
     SalvoScalar        sum = 0;
-    for (int i = lane; i < length; i += kGathers * lanes) {
+#pragma unroll 1
+    for (int left = Start(words, s + 1) - start - lane; left > 0; left -= kGathers * kLanes) {
       SalvoScalar gathered[kGathers];
 #pragma unroll
-      for (int k = 0; k < kGathers; k++) gathered[k] = i + k * lanes < length ? x[span.row + r + pattern[i + k * lanes]] : 0;
+      for (int k = 0; k < kGathers; k++) gathered[k] = k * kLanes < left ? origin[column[k * kLanes]] : 0;
+      // Keeps the compiler from using the first entries of x before it has asked for the last.
+      __syncwarp(__activemask());
 #pragma unroll
       for (int k = 0; k < kGathers; k++)
-        if (i + k * lanes < length) sum += __dmul_rn(values[i + k * lanes], gathered[k]);
+        if (k * kLanes < left) sum += __dmul_rn(value[k * kLanes], gathered[k]);
+      column += kGathers * kLanes;
+      value += kGathers * kLanes;
     }
     return sum;
-  };
-  SumByLanes(span, share, [&](int r, SalvoScalar sum) { out.Store(span.row + r, sum); });
-}
+  }
+};
 
 struct Plan {
   const Tile  *tiles;
+  SalvoIndex   tileCount;
   Carry       *carries;
   const uint4 *codes;
+
+  __device__ Tile MyTile() const
+  {
+    if (threadIdx.x == 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(tiles + min(blockIdx.x + kLookAhead, tileCount - 1)));
+    return tiles[blockIdx.x];
+  }
 };
 
-template <bool kMagnitude>
-__global__ __launch_bounds__(kThreads, kBlocksPerSM >> kMagnitude) void MultiplyKernel(SalvoCsr A, Plan plan, SalvoSpmvOperands operands)
+template <int kOutputs>
+__global__ __launch_bounds__(kThreads, kPlainBlocksPerSM / kOutputs) void PlainKernel(SalvoCsr A, Plan plan, SalvoSpmvOperands operands)
 {
-  const auto [tiles, carries, codes] = plan;
-  __shared__ Storage shared;
+  __shared__ Storage<kOutputs> shared;
+  const SalvoOffset            column = blockIdx.y * operands.ldy;
+  Carry                       *carries = plan.carries + size_t(blockIdx.y) * kOutputs * plan.tileCount;
+  Output                       out[kOutputs] = {{operands.y + column, operands.addend ? operands.addend + column : nullptr, carries}};
+  if constexpr (kOutputs > 1) out[1] = {operands.magnitude + column, nullptr, carries + plan.tileCount};
   AwaitPredecessor();
-  const Tile tile = tiles[blockIdx.x], next = tiles[blockIdx.x + 1];
-  const Span span(tile, next);
-  if (threadIdx.x == 0 && blockIdx.x + kLookAhead < gridDim.x)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(tiles + blockIdx.x + kLookAhead));
-  // Most tiles of a parallel matrix's off-diagonal block have nothing to add.
-  if (!kMagnitude && !span.entries && !span.head && operands.addend == operands.y) return;
-
-  const SalvoOffset  column = blockIdx.y * operands.ldy;
-  const SalvoScalar *x = operands.x + blockIdx.y * operands.ldx;
-  const Output out = {operands.y + column, operands.addend ? operands.addend + column : nullptr, carries + size_t(blockIdx.y) * gridDim.x};
-  if (kMagnitude) {
-    const Output magnitude = {operands.magnitude + column, nullptr, out.carries + size_t(gridDim.y) * gridDim.x};
-    return MultiplyGeneral<kMagnitude>(A, span, nullptr, x, out, magnitude, shared);
+  if (blockIdx.x >= plan.tileCount) {
+#pragma unroll
+    for (const Output &output : out) FinishCutRows(plan.tiles, plan.tileCount, output);
+    return;
   }
-  const Format format = codes ? tile.format : Format::Plain;
-  const uint4 *code = codes + CodeStart(blockIdx.x, span.entry);
-  if (format == Format::Patterned) return MultiplyPatterned(A, span, tile, code, x, out, shared);
-  const bool narrow = format == Format::Narrow;
-  MultiplyGeneral<false>(A, span, narrow ? reinterpret_cast<const uint16_t *>(code) : nullptr, narrow ? x + tile.parameter : x, out, {},
-                         shared);
+  const Tile tile = plan.MyTile();
+  // Most tiles of a parallel matrix's off-diagonal block have nothing to add.
+  if (kOutputs == 1 && !tile.entries && !tile.head && operands.addend == operands.y) return;
+  SumTerms(tile, FormPlainTerms<kItems>(A, tile, Settled(operands.x + blockIdx.y * operands.ldx), shared), 0, out, shared);
+}
+
+__global__ __launch_bounds__(kThreads, kBlocksPerSM) void EncodedKernel(SalvoCsr A, Plan plan, SalvoSpmvOperands operands)
+{
+  __shared__ Storage<1> shared;
+  const Output          out = {operands.y, operands.addend, plan.carries};
+  const Stage           stage;
+  AwaitPredecessor();
+  if (blockIdx.x >= plan.tileCount) return FinishCutRows(plan.tiles, plan.tileCount, out);
+  const Tile tile = plan.MyTile();
+  if (tile.format == Format::Plain) return SumTerms(tile, FormPlainTerms<kStrayBatch>(A, tile, operands.x, shared), 0, {out}, shared);
+
+  const int skew = unsigned(tile.entry) % kLine;
+  stage.Load({{shared.code, plan.codes + size_t(blockIdx.x) * kCodeChunks, tile.chunks},
+              {shared.terms, A.values + (tile.entry - skew), (skew + tile.entries + 1) >> 1}});
+  if (tile.format == Format::Patterned)
+    return SumByLanes(tile, out, PatternedTerms{tile, shared.Words(), shared.terms[0] + skew, operands.x});
+  FormNarrowTerms(tile, operands.x, shared.terms[0] + skew, shared.Words());
+  SumTerms(tile, tile.uneven, skew, {out}, shared);
 }
 
 } // namespace
 
 int SalvoSpmvMultiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *operands, SalvoStream stream)
 {
-  const dim3 grid(TileCount(*A), operands->count);
-  const Plan plan = {static_cast<const Tile *>(workspace), Carries(*A, workspace), static_cast<const uint4 *>(codes)};
-  if (operands->magnitude) return LaunchOverlapped<MultiplyKernel<true>>(grid, kThreads, stream, *A, plan, *operands);
-  return LaunchOverlapped<MultiplyKernel<false>>(grid, kThreads, stream, *A, plan, *operands);
+  const Plan plan = {static_cast<const Tile *>(workspace), TileCount(*A), Carries(*A, workspace), static_cast<const uint4 *>(codes)};
+  const dim3 grid(plan.tileCount + CeilDiv(plan.tileCount, kThreads), operands->count);
+  if (operands->magnitude) return LaunchOverlapped<PlainKernel<2>>(grid, kThreads, stream, *A, plan, *operands);
+  if (!codes || operands->count > 1) return LaunchOverlapped<PlainKernel<1>>(grid, kThreads, stream, *A, plan, *operands);
+  return LaunchOverlapped<EncodedKernel>(grid, kThreads, stream, *A, plan, *operands);
 }

@@ -11,16 +11,33 @@ namespace
 
 constexpr int kOutputs = 2; // the product and its magnitude
 
-__global__ void PartitionKernel(SalvoCsr A, SalvoIndex tileCount, SalvoIndex outputs, Tile *tiles, Carry *carries)
+struct Boundary {
+  SalvoIndex row, entry;
+  bool       cut;
+};
+
+__device__ Boundary FindBoundary(const SalvoCsr &A, SalvoIndex tile)
 {
-  const SalvoIndex t = blockIdx.x * blockDim.x + threadIdx.x;
-  if (t > tileCount) return;
-  const int64_t    position = min(int64_t(t) * kStride, int64_t(A.rows) + A.entries);
+  const int64_t    position = min(int64_t(tile) * kStride, int64_t(A.rows) + A.entries);
   const SalvoIndex row = FirstWhere(A.rows, [&](SalvoIndex r) { return int64_t(Offset(A, r + 1)) + r >= position; });
   const SalvoIndex begin = Offset(A, row);
   const SalvoIndex entry = row < A.rows && Offset(A, row + 1) - begin > kShortRow ? position - row : begin;
-  tiles[t] = {row, entry, 0, 0, Format::Plain, entry > begin};
-  for (SalvoIndex k = 0; k < outputs && t < tileCount; k++) carries[size_t(k) * tileCount + t].arrivals = 0;
+  return {row, entry, entry > begin};
+}
+
+__global__ void PartitionKernel(SalvoCsr A, SalvoIndex tileCount, SalvoIndex outputs, Tile *tiles, Carry *carries)
+{
+  const SalvoIndex t = blockIdx.x * blockDim.x + threadIdx.x;
+  if (t >= tileCount) return;
+  const Boundary start = FindBoundary(A, t), end = FindBoundary(A, t + 1);
+  const int      segments = end.row - start.row + end.cut;
+  Tile           tile = {start.row, start.entry, segments, end.entry - start.entry};
+  tile.laneBits = min(5, max(0, __clz(segments - 1) - __clz(kThreads - 1)));
+  tile.head = start.cut && end.row > start.row;
+  tile.tail = end.cut;
+  tile.earlier = t - (int64_t(Offset(A, start.row)) + start.row) / kStride;
+  tiles[t] = tile;
+  for (SalvoIndex k = 0; k < outputs; k++) carries[size_t(k) * tileCount + t] = {kAbsent, kAbsent};
 }
 
 struct Extremes {
@@ -33,24 +50,24 @@ struct EncodeStorage {
   Reduce::TempStorage reduce;
   Extremes            extremes;
   SalvoIndex          columns[kCapacity];
-  uint16_t            starts[kCapacity + 1];
+  uint16_t            words[kCapacity + 1];
   uint8_t             slots[kCapacity];   // each row's pattern, or kSlots while it has none
   int                 models[kSlots + 1]; // the first row with each pattern
 
-  __device__ int Length(int row) const { return starts[row + 1] - starts[row]; }
+  __device__ int Length(int row) const { return Start(words, row + 1) - Start(words, row); }
 };
 
-__device__ Extremes LoadPattern(const SalvoCsr &A, const Span &span, EncodeStorage &shared)
+__device__ Extremes LoadPattern(const SalvoCsr &A, const Tile &tile, EncodeStorage &shared)
 {
   Extremes mine = {INT_MAX, 0, 0};
-  for (int i = threadIdx.x; i < span.entries; i += kThreads) shared.columns[i] = *ColumnAddress(A, span.entry + i);
-  LoadStarts(A, span, shared.starts);
+  for (int i = threadIdx.x; i < tile.entries; i += kThreads) shared.columns[i] = *ColumnAddress(A, tile.entry + i);
+  LoadWords(A, tile, shared.words);
   __syncthreads();
-  for (int i = threadIdx.x; i < span.entries; i += kThreads) {
+  for (int i = threadIdx.x; i < tile.entries; i += kThreads) {
     mine.least = min(mine.least, shared.columns[i]);
     mine.greatest = max(mine.greatest, shared.columns[i]);
   }
-  for (int s = threadIdx.x; s < span.segments; s += kThreads) mine.longest = max(mine.longest, shared.Length(s));
+  for (int s = threadIdx.x; s < tile.segments; s += kThreads) mine.longest = max(mine.longest, shared.Length(s));
   mine = EncodeStorage::Reduce(shared.reduce).Reduce(mine, [](const Extremes &a, const Extremes &b) {
     return Extremes{min(a.least, b.least), max(a.greatest, b.greatest), max(a.longest, b.longest)};
   });
@@ -61,7 +78,7 @@ __device__ Extremes LoadPattern(const SalvoCsr &A, const Span &span, EncodeStora
 
 __device__ bool SamePattern(const EncodeStorage &shared, int row, int model)
 {
-  const SalvoIndex *a = shared.columns + shared.starts[row], *b = shared.columns + shared.starts[model];
+  const SalvoIndex *a = shared.columns + Start(shared.words, row), *b = shared.columns + Start(shared.words, model);
   const int         length = shared.Length(row);
   if (length != shared.Length(model)) return false;
   int differences = 0;
@@ -70,14 +87,14 @@ __device__ bool SamePattern(const EncodeStorage &shared, int row, int model)
 }
 
 // Sorts the rows into patterns. Returns how many there are, or 0 if more than limit.
-__device__ int FindPatterns(const Span &span, int limit, EncodeStorage &shared)
+__device__ int FindPatterns(const Tile &tile, int limit, EncodeStorage &shared)
 {
-  for (int r = threadIdx.x; r < span.rows; r += kThreads) shared.slots[r] = kSlots;
+  for (int r = threadIdx.x; r < tile.segments; r += kThreads) shared.slots[r] = kSlots;
   if (threadIdx.x <= kSlots) shared.models[threadIdx.x] = threadIdx.x ? INT_MAX : 0;
   __syncthreads();
   for (int slot = 0; slot < limit; slot++) {
     int unmatched = INT_MAX;
-    for (int r = threadIdx.x; r < span.rows; r += kThreads) {
+    for (int r = threadIdx.x; r < tile.segments; r += kThreads) {
       if (shared.slots[r] != kSlots) continue;
       if (SamePattern(shared, r, shared.models[slot])) shared.slots[r] = slot;
       else unmatched = min(unmatched, r);
@@ -90,41 +107,41 @@ __device__ int FindPatterns(const Span &span, int limit, EncodeStorage &shared)
   return 0;
 }
 
-__device__ void WritePatterns(const Span &span, int patterns, int longest, const EncodeStorage &shared, uint4 *code)
+__device__ void WritePatterns(const Tile &tile, int patterns, int longest, const EncodeStorage &shared, SalvoIndex *table)
 {
-  uint16_t   *words = reinterpret_cast<uint16_t *>(code);
-  SalvoIndex *table = reinterpret_cast<SalvoIndex *>(code) + TableStart(span);
-  for (int r = threadIdx.x; r <= span.rows; r += kThreads) words[r] = shared.starts[r] << kSlotBits | (r < span.rows ? shared.slots[r] : 0);
   for (int i = threadIdx.x; i < patterns * longest; i += kThreads) {
     const int model = shared.models[i / longest], k = i % longest;
-    table[i] = k < shared.Length(model) ? shared.columns[shared.starts[model] + k] - (span.row + model) : 0;
+    table[i] = k < shared.Length(model) ? shared.columns[Start(shared.words, model) + k] - (tile.row + model) : 0;
   }
 }
 
-__global__ __launch_bounds__(kThreads) void EncodeKernel(SalvoCsr A, Tile *tiles, uint4 *codes)
+__global__ __launch_bounds__(kThreads) void EncodeKernel(SalvoCsr A, Tile *tiles, uint4 *codes, unsigned *encoded)
 {
   __shared__ EncodeStorage shared;
-  Tile                    &tile = tiles[blockIdx.x];
-  const Span               span(tile, tiles[blockIdx.x + 1]);
-  if (!span.entries) return;
-  uint4         *code = codes + CodeStart(blockIdx.x, span.entry);
-  const Extremes extremes = LoadPattern(A, span, shared);
+  Tile                     tile = tiles[blockIdx.x];
+  // An encoded tile's values are copied in pairs, which must not run past the array.
+  if (!tile.entries || (tile.entry + tile.entries == A.entries && A.entries % 2)) return;
+  const Extremes extremes = LoadPattern(A, tile, shared);
+  tile.uneven = tile.IsLong(extremes.longest);
 
-  // The table must fit where narrow columns would. Tiles that need carries or a scan stay with the kernel's general path.
-  const bool eligible = !span.head && !span.tail && !span.IsLong(extremes.longest);
-  const int  patterns = eligible ? FindPatterns(span, min(kSlots, (span.entries / 2 - TableStart(span)) / extremes.longest), shared) : 0;
+  uint16_t   *words = reinterpret_cast<uint16_t *>(codes + size_t(blockIdx.x) * kCodeChunks);
+  SalvoIndex *body = reinterpret_cast<SalvoIndex *>(words) + tile.BodyStart();
+  const int   patterns = tile.uneven ? 0 : FindPatterns(tile, min(kSlots, tile.entries / 2 / extremes.longest), shared);
   if (patterns) {
-    WritePatterns(span, patterns, extremes.longest, shared, code);
-    if (threadIdx.x) return;
-    tile.parameter = extremes.longest;
-    tile.chunks = CeilDiv(TableStart(span) + patterns * extremes.longest, 4);
+    WritePatterns(tile, patterns, extremes.longest, shared, body);
     tile.format = Format::Patterned;
+    tile.parameter = extremes.longest;
   } else if (extremes.greatest - extremes.least <= UINT16_MAX) {
-    for (int i = threadIdx.x; i < span.entries; i += kThreads) reinterpret_cast<uint16_t *>(code)[i] = shared.columns[i] - extremes.least;
-    if (threadIdx.x) return;
-    tile.parameter = extremes.least;
+    for (int i = threadIdx.x; i < tile.entries; i += kThreads) reinterpret_cast<uint16_t *>(body)[i] = shared.columns[i] - extremes.least;
     tile.format = Format::Narrow;
-  }
+    tile.parameter = extremes.least;
+  } else return;
+  for (int s = threadIdx.x; s <= tile.segments; s += kThreads)
+    words[s] = shared.words[s] | (patterns && s < tile.segments ? shared.slots[s] : 0);
+  if (threadIdx.x) return;
+  tile.chunks = CeilDiv(tile.BodyStart() + (patterns ? patterns * extremes.longest : CeilDiv(tile.entries, 2)), 4);
+  tiles[blockIdx.x] = tile;
+  atomicAdd(encoded, tile.entries);
 }
 
 } // namespace
@@ -132,22 +149,28 @@ __global__ __launch_bounds__(kThreads) void EncodeKernel(SalvoCsr A, Tile *tiles
 size_t SalvoSpmvWorkspaceBytes(const SalvoCsr *A, SalvoIndex maxCount)
 {
   const size_t tiles = TileCount(*A);
-  return (tiles + 1) * sizeof(Tile) + tiles * maxCount * kOutputs * sizeof(Carry);
+  return tiles * sizeof(Tile) + tiles * maxCount * kOutputs * sizeof(Carry);
 }
 
 int SalvoSpmvPartition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, SalvoStream stream)
 {
   const SalvoIndex tiles = TileCount(*A);
-  return Launch(PartitionKernel, tiles ? tiles / kThreads + 1 : 0, kThreads, 0, stream, *A, tiles, maxCount * kOutputs,
+  return Launch(PartitionKernel, CeilDiv(tiles, kThreads), kThreads, 0, stream, *A, tiles, maxCount * kOutputs,
                 static_cast<Tile *>(workspace), Carries(*A, workspace));
 }
 
+// After the codes comes the count of the entries that they hold.
 size_t SalvoSpmvCodeBytes(const SalvoCsr *A)
 {
-  return CodeStart(TileCount(*A), A->entries) * sizeof(uint4);
+  return (size_t(TileCount(*A)) * kCodeChunks + 1) * sizeof(uint4);
 }
 
-int SalvoSpmvEncode(const SalvoCsr *A, void *workspace, void *codes, SalvoStream stream)
+int SalvoSpmvEncode(const SalvoCsr *A, void *workspace, void *codes, SalvoIndex *encoded, SalvoStream stream)
 {
-  return Launch(EncodeKernel, TileCount(*A), kThreads, 0, stream, *A, static_cast<Tile *>(workspace), static_cast<uint4 *>(codes));
+  uint4      *chunks = static_cast<uint4 *>(codes);
+  unsigned   *count = &chunks[size_t(TileCount(*A)) * kCodeChunks].x;
+  cudaError_t status = cudaMemsetAsync(count, 0, sizeof(*count), stream);
+  if (!status) status = Launch(EncodeKernel, TileCount(*A), kThreads, 0, stream, *A, static_cast<Tile *>(workspace), chunks, count);
+  if (!status) status = cudaMemcpyAsync(encoded, count, sizeof(*count), cudaMemcpyDeviceToHost, stream);
+  return status ? status : cudaStreamSynchronize(stream);
 }

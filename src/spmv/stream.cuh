@@ -6,6 +6,15 @@
 namespace salvo::spmv
 {
 
+// Hides where an address came from. Otherwise the compiler works it out anew under the condition of each load that uses it.
+template <typename T>
+__device__ const T *Settled(const T *address)
+{
+  asm("" : "+l"(address));
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 class ReadOnce
 {
 public:
@@ -25,31 +34,65 @@ public:
     return value;
   }
 
-  __device__ int32_t operator()(const uint16_t *from) const
+protected:
+  uint64_t policy;
+};
+
+// Two copies by the block to shared memory, which pass through no registers. Hopper's copy engine also spares the instructions.
+class Stage : ReadOnce
+{
+public:
+  struct Copy {
+    void       *to;
+    const void *from;
+    int         chunks; // of 16 bytes, aligned at both ends
+  };
+
+#if __CUDA_ARCH__ >= 900
+  __device__ Stage()
   {
-    int32_t value;
-    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.u16 %0, [%1], %2;" : "=r"(value) : "l"(from), "l"(policy));
-    return value;
+    if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(Barrier()) : "memory");
   }
 
-  // The block starts copying to shared memory, without registers. Both addresses are 16-byte aligned.
-  __device__ void Stage(void *to, const void *from, int bytes) const
+  __device__ void Load(const Copy (&copies)[2]) const
   {
-    const unsigned target = __cvta_generic_to_shared(to);
-    for (int i = 16 * threadIdx.x; i < bytes; i += 16 * kThreads)
-      asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(target + i),
-                   "l"(static_cast<const char *>(from) + i), "r"(min(16, bytes - i)), "l"(policy)
+    if (threadIdx.x == 0) {
+      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(Barrier()), "r"(16 * (copies[0].chunks + copies[1].chunks))
                    : "memory");
+      for (const Copy &copy : copies)
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(
+                         Shared(copy.to)),
+                     "l"(copy.from), "r"(16 * copy.chunks), "r"(Barrier()), "l"(policy)
+                     : "memory");
+    }
+    __syncthreads();
+    asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again;}" ::"r"(Barrier()) : "memory");
   }
 
-  __device__ void AwaitStaged() const
+  __device__ static unsigned Barrier()
   {
+    __shared__ uint64_t barrier;
+    return Shared(&barrier);
+  }
+#else
+  __device__ void Load(const Copy (&copies)[2]) const
+  {
+    for (const Copy &copy : copies)
+#pragma unroll 1
+      for (int i = threadIdx.x; i < copy.chunks; i += kThreads)
+        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(Shared(copy.to) + 16 * i),
+                     "l"(static_cast<const uint4 *>(copy.from) + i), "l"(policy)
+                     : "memory");
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
   }
+#endif
 
 private:
-  uint64_t policy;
+  __device__ static unsigned Shared(const void *address)
+  {
+    return __cvta_generic_to_shared(address);
+  }
 };
 
 } // namespace salvo::spmv

@@ -1,4 +1,4 @@
-/* The merge-based sparse product, on plain device arrays. Each launcher returns a cudaError_t and neither allocates nor waits. */
+/* The merge-based sparse product, on plain device arrays. Each launcher returns a cudaError_t and allocates nothing. */
 #pragma once
 
 #include <salvo/private/types.h>
@@ -27,11 +27,12 @@ typedef struct {
 size_t SalvoSpmvWorkspaceBytes(const SalvoCsr *A, SalvoIndex maxCount);
 int    SalvoSpmvPartition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, SalvoStream stream);
 
-/* Optional: stores each tile's columns in their smallest form. Results keep their bits. A->values must be 16-byte aligned from here on. */
+/* Optional: stores each tile's columns in their smallest form. Results keep their bits. Waits, and says how many entries
+   have a code. Products that use the codes need A->values 16-byte aligned. */
 size_t SalvoSpmvCodeBytes(const SalvoCsr *A);
-int    SalvoSpmvEncode(const SalvoCsr *A, void *workspace, void *codes, SalvoStream stream);
+int    SalvoSpmvEncode(const SalvoCsr *A, void *workspace, void *codes, SalvoIndex *encoded, SalvoStream stream);
 
-/* codes is NULL to read A's own columns, as a product with a magnitude always does. */
+/* codes is NULL to read A's own columns, as a product with a magnitude or several vectors always does. */
 int SalvoSpmvMultiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *operands, SalvoStream stream);
 
 /* Lays the pattern of A's transpose out in storage and describes it in *T. Entry k of T is entry (*sources)[k] of A. */
