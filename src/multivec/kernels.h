@@ -1,0 +1,44 @@
+/* The launchers behind multivec.h. */
+#pragma once
+
+#include <salvo/private/multivec.h>
+
+typedef struct {
+  int multiprocessors, cacheBytes;
+} SalvoCard;
+
+/* A reduction leaves each result in parts, one from each block: part p of result j is at[p * count + j]. The number of parts follows
+   from the sizes and the card, and their order is fixed, so the bits repeat. No part has all its bits set, which lets the host poll. */
+typedef struct {
+  SalvoScalar *at;
+  int          count, parts;
+} SalvoParts;
+
+SALVO_EXTERN_C_BEGIN
+
+#ifdef __CUDACC__
+#define SALVO_COMBINE_INLINE __host__ __device__ inline
+#else
+#define SALVO_COMBINE_INLINE static inline
+#endif
+
+SALVO_COMBINE_INLINE SalvoScalar SalvoCombine(SalvoReduction kind, SalvoScalar a, SalvoScalar b)
+{
+  if (kind != SALVO_REDUCE_MAX) return a + b;
+  return a > b || a != a ? a : b;
+}
+
+/* The launchers return a cudaError_t. Those that leave parts need a positive n. */
+int SalvoDotsCountParts(const SalvoDots *dots, SalvoCard card);
+int SalvoDotsLaunch(const SalvoDots *dots, SalvoCard card, SalvoParts out, SalvoStream stream);
+int SalvoGramCountParts(const SalvoDots *dots, SalvoCard card);
+int SalvoGramLaunch(const SalvoDots *dots, SalvoParts out, SalvoStream stream);
+int SalvoCollapseLaunch(SalvoReduction kind, SalvoParts in, SalvoScalar *out, SalvoStream stream);
+int SalvoUpdateLaunch(const SalvoUpdate *update, SalvoCard card, SalvoStream stream);
+int SalvoPointwiseLaunch(SalvoOffset n, const SalvoScalar *x, const SalvoScalar *y, SalvoScalar *product, SalvoStream stream);
+
+/* y[0] -= sum of h[i] x[i], where h comes in parts from an earlier kernel. Copies h to coefficients and leaves |y[0]|^2 in squares. */
+int SalvoProjectCountParts(SalvoOffset n, SalvoCard card);
+int SalvoProjectLaunch(const SalvoUpdate *update, SalvoParts h, SalvoScalar *coefficients, SalvoParts squares, SalvoStream stream);
+
+SALVO_EXTERN_C_END
