@@ -49,3 +49,7 @@ typedef struct {
 } MatSalvoLevel;
 
 PETSC_EXTERN PetscErrorCode MatSalvoTimeLevels(Mat, PetscInt, PetscInt *, MatSalvoLevel *[]);
+
+PETSC_EXTERN PetscErrorCode VecSalvoAdopt(Vec);
+PETSC_EXTERN PetscErrorCode VecSalvoBlockDot(PetscInt, const Vec[], PetscInt, const Vec[], PetscScalar[]);
+PETSC_EXTERN PetscErrorCode VecSalvoBlockAXPY(PetscInt, Vec[], PetscInt, Vec[], const PetscScalar[]);

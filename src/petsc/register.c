@@ -1,5 +1,6 @@
 /* The plugin's entry points. They may run inside PetscInitialize, so they create no objects and leave the GPU alone. */
 #include "factor.h"
+#include <salvo/private/vecops.h>
 
 static PetscBool initialized = PETSC_FALSE;
 
@@ -25,6 +26,8 @@ PetscErrorCode SalvoInitializePackage(void)
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
   PetscCall(SalvoRegisterFactor());
+  PetscCall(SalvoVecRegister());
+  PetscCall(SalvoSpmvRegister());
   PetscCall(PetscRegisterFinalize(SalvoFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
