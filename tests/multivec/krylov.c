@@ -1,0 +1,95 @@
+static const char help[] = "Follows a Krylov solve on the device against the same one on the host, residual by residual.\n";
+
+#include <petscksp.h>
+#include <salvo.h>
+#include "events.h"
+#include "support.h"
+
+enum { ITERATIONS = 40 };
+
+static PetscErrorCode Solve(Mat A, PetscReal history[ITERATIONS + 2], Vec *x)
+{
+  KSPOrthogonalizationFn *orthogonalization;
+  KSP                     ksp;
+  Vec                     b;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, x, &b));
+  PetscCall(RandomFillVec(b, 1));
+  PetscCall(KSPCreate(PETSC_COMM_SELF, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPSetTolerances(ksp, 1e-30, 0, PETSC_CURRENT, ITERATIONS));
+  PetscCall(KSPSetResidualHistory(ksp, history, ITERATIONS + 2, PETSC_TRUE));
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(KSPSolve(ksp, b, *x));
+  PetscCall(KSPOrthogonalizationGet(ksp, &orthogonalization));
+  PetscCheck(orthogonalization == KSPOrthogonalizationClassicalGramSchmidt, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The hook outlived the solve");
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  char      name[64] = "convdiff2d:70";
+  PetscReal host[ITERATIONS + 2] = {0}, device[ITERATIONS + 2] = {0}, norm, difference;
+  PetscBool fused = PETSC_FALSE;
+  int       products;
+  Mat       A;
+  Vec       expected, x;
+
+  PetscCall(PetscInitialize(&argc, &argv, NULL, help));
+  PetscCall(PetscLogDefaultBegin());
+  PetscCall(SalvoInitializePackage());
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-case", name, sizeof(name), NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-expect_fused", &fused, NULL));
+  PetscCall(WorkloadCreate(name, &A));
+  PetscCall(Solve(A, host, &expected));
+  PetscCall(EventsTake("MatMult", &products));
+  PetscCall(MatSetType(A, MATSEQAIJCUSPARSE));
+  PetscCall(Solve(A, device, &x));
+  PetscCall(EventsTake("MatMult", &products));
+  PetscCall(EventsExpect("SalvoSpMV", products, "The solve"));
+  PetscCall(EventsExpect("SalvoVecProject", ITERATIONS * fused, "The solve"));
+  /* Only the start and the restart take a norm; the others come with their projections. */
+  if (fused) PetscCall(EventsExpect("SalvoVecNorm", 2, "The solve"));
+
+  for (int i = 0; i <= ITERATIONS; i++)
+    PetscCheck(fabs(device[i] / host[i] - 1) < 1e-9, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Residual %d is %g, not %g", i, device[i], host[i]);
+  PetscCall(VecNorm(expected, NORM_2, &norm));
+  PetscCall(VecAXPY(expected, -1, x));
+  PetscCall(VecNorm(expected, NORM_2, &difference));
+  PetscCheck(difference < 1e-9 * norm, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The solutions differ by %g", difference / norm);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&expected));
+  PetscCall(MatDestroy(&A));
+  PetscCall(PetscFinalize());
+  return 0;
+}
+
+/*TEST
+
+  build:
+    requires: cuda
+
+  testset:
+    args: -pc_type jacobi
+    output_file: output/empty.out
+
+    test:
+      suffix: gmres
+      args: -expect_fused
+
+    test:
+      suffix: fgmres_long
+      args: -ksp_type fgmres -case convdiff2d:600 -expect_fused -root_device_context_stream_type nonblocking
+
+    test:
+      suffix: refined
+      args: -ksp_orthogonalization_cgs_refinement_type refine_always
+
+    test:
+      suffix: cg
+      args: -ksp_type cg -case poisson2d:70
+
+TEST*/
