@@ -53,18 +53,6 @@ static PetscErrorCode SolveOnce(void *context)
   return run->peer->solve(run->solver, run->mode);
 }
 
-static PetscErrorCode TimeOnce(PetscErrorCode (*call)(void *), void *context, double *seconds)
-{
-  double start, end;
-
-  PetscFunctionBeginUser;
-  PetscCall(ClockRead(&start));
-  PetscCall(call(context));
-  PetscCall(ClockRead(&end));
-  *seconds = end - start;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Measure(const Settings *settings, const Problem *problem, PetscBool warmUp, Run *run)
 {
   const Peer  *peer = run->peer;

@@ -46,6 +46,9 @@ PETSC_EXTERN PetscBool DeviceIsPresent(void);
 /* Seconds on a steady clock, read once the GPU is idle. */
 PETSC_EXTERN PetscErrorCode ClockRead(double *seconds);
 
+/* The time of a single call, cold or not. */
+PETSC_EXTERN PetscErrorCode TimeOnce(PetscErrorCode (*call)(void *), void *context, double *seconds);
+
 /* The median time of one call, after a warm-up. Samples are taken for about `budget` seconds, each of `batch` calls in a row. */
 PETSC_EXTERN PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds);
 

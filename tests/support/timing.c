@@ -28,6 +28,18 @@ PetscErrorCode ClockRead(double *seconds)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TimeOnce(PetscErrorCode (*call)(void *), void *context, double *seconds)
+{
+  double start, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(ClockRead(&start));
+  PetscCall(call(context));
+  PetscCall(ClockRead(&end));
+  *seconds = end - start;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds)
 {
   double samples[MAX_SAMPLES], start, end, spent = 0;

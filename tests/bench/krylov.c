@@ -1,0 +1,166 @@
+static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
+                           "  -sides 22,46,100,160 -gamg_case poisson3d:64\n";
+
+#include <petscksp.h>
+#include "support/compare.h"
+
+enum { ITERATIONS = 120 };
+
+typedef struct {
+  KSP ksp;
+  Mat A;
+  Vec x, b;
+} Solver;
+
+static PetscErrorCode SolverCreate(Mat H, PetscBool salvo, KSPType method, PCType preconditioner, Solver *s)
+{
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(CompareUseSalvo(salvo));
+  PetscCall(CompareCreateMatrix(H, &s->A));
+  PetscCall(MatCreateVecs(s->A, &s->x, &s->b));
+  PetscCall(RandomFillVec(s->b, 1));
+  PetscCall(KSPCreate(PETSC_COMM_SELF, &s->ksp));
+  PetscCall(KSPSetOperators(s->ksp, s->A, s->A));
+  PetscCall(KSPSetType(s->ksp, method));
+  PetscCall(KSPGetPC(s->ksp, &pc));
+  PetscCall(PCSetType(pc, preconditioner));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Keeps the solution. */
+static PetscErrorCode SolverDestroy(Solver *s)
+{
+  PetscFunctionBeginUser;
+  PetscCall(KSPDestroy(&s->ksp));
+  PetscCall(MatDestroy(&s->A));
+  PetscCall(VecDestroy(&s->b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(void *context)
+{
+  const Solver *s = context;
+
+  return KSPSolve(s->ksp, s->b, s->x);
+}
+
+static PetscErrorCode CompareAndDestroy(Solver solvers[2], PetscReal tolerance)
+{
+  PetscFunctionBeginUser;
+  PetscCall(CompareVectors("A solution", solvers[1].x, solvers[0].x, tolerance));
+  for (int salvo = 0; salvo < 2; salvo++) PetscCall(VecDestroy(&solvers[salvo].x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Salvo replaces only PETSc's own function, so this one runs the unfused step. */
+static PetscErrorCode Unfused(KSP ksp, Vec basis[], PetscInt count, Vec x, PetscScalar h[])
+{
+  return KSPOrthogonalizationClassicalGramSchmidt(ksp, basis, count, x, h);
+}
+
+static PetscErrorCode TimeIteration(Solver *s, double *microseconds)
+{
+  PetscInt iterations;
+
+  PetscFunctionBeginUser;
+  PetscCall(TimeMedian(Solve, s, 1, 0.1, microseconds));
+  PetscCall(KSPGetIterationNumber(s->ksp, &iterations));
+  PetscCheck(iterations == ITERATIONS, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A solve stopped early");
+  *microseconds *= 1e6 / ITERATIONS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, Ratios *ratios)
+{
+  char   name[64];
+  double times[2], first, unfused = NAN;
+  Solver solvers[2];
+  Mat    H;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(name, sizeof(name), "%s:%" PetscInt_FMT, generator, side));
+  PetscCall(WorkloadCreate(name, &H));
+  for (int salvo = 0; salvo < 2; salvo++) {
+    Solver *s = &solvers[salvo];
+
+    PetscCall(SolverCreate(H, (PetscBool)salvo, method, PCJACOBI, s));
+    PetscCall(KSPSetTolerances(s->ksp, 0, 0, PETSC_CURRENT, ITERATIONS));
+    PetscCall(CompareTimeOnce(Solve, s, &first));
+    if (salvo && !strcmp(method, KSPGMRES)) {
+      PetscCall(KSPOrthogonalizationSet(s->ksp, Unfused));
+      PetscCall(TimeIteration(s, &unfused));
+      PetscCall(KSPOrthogonalizationSet(s->ksp, KSPOrthogonalizationClassicalGramSchmidt));
+    }
+    PetscCall(TimeIteration(s, &times[salvo]));
+    PetscCall(SolverDestroy(s));
+  }
+  PetscCall(CompareAndDestroy(solvers, 1e-8));
+  printf("%-6s %-15s %7.1f %7.1f %5.2fx %7.1f %7.1f\n", method, name, times[0], times[1], RatiosAdd(ratios, times[0], times[1]),
+         first / ITERATIONS, unfused);
+  PetscCall(MatDestroy(&H));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
+static PetscErrorCode TimeGAMG(const char *name)
+{
+  enum { ROUNDS = 4 };
+  double whole[2][ROUNDS], again[2][ROUNDS];
+  Solver solvers[2];
+  Mat    H;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate(name, &H));
+  for (int round = 0; round < ROUNDS; round++) {
+    for (int salvo = 0; salvo < 2; salvo++) {
+      Solver *s = &solvers[salvo];
+
+      PetscCall(SolverCreate(H, (PetscBool)salvo, KSPCG, PCGAMG, s));
+      PetscCall(KSPSetTolerances(s->ksp, 1e-10, 0, PETSC_CURRENT, PETSC_CURRENT));
+      PetscCall(KSPSetFromOptions(s->ksp));
+      PetscCall(CompareTimeOnce(Solve, s, &whole[salvo][round]));
+      PetscCall(CompareTimeOnce(Solve, s, &again[salvo][round]));
+      PetscCall(SolverDestroy(s));
+    }
+    PetscCall(CompareAndDestroy(solvers, 1e-8));
+  }
+  for (int salvo = 0; salvo < 2; salvo++) {
+    PetscCall(PetscSortReal(ROUNDS - 1, whole[salvo] + 1));
+    PetscCall(PetscSortReal(ROUNDS - 1, again[salvo] + 1));
+    printf("CG with GAMG, %s, %s: set-up and solve %.1f ms (%.1f to %.1f), another solve %.2f ms\n", name, salvo ? "Salvo" : "PETSc",
+           whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
+  }
+  PetscCall(MatDestroy(&H));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  char      gamg[64] = "poisson3d:64";
+  PetscInt  sides[16] = {22, 46, 100, 160}, count = PETSC_STATIC_ARRAY_LENGTH(sides);
+  Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
+  PetscBool present, given;
+  Card      card;
+
+  PetscCall(CompareBegin(&argc, &argv, help, &card, &present));
+  if (!present) return PetscFinalize();
+  PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-sides", sides, &count, &given));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-gamg_case", gamg, sizeof(gamg), NULL));
+  if (!given) count = 4;
+  printf("An iteration with Jacobi: PETSc, Salvo, ratio, Salvo in its first solve with set-up, Salvo without the fused Gram-Schmidt\n");
+  for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPGMRES, "convdiff3d", sides[i], &ratios[0]));
+  for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPCG, "poisson3d", sides[i], &ratios[1]));
+  PetscCall(RatiosPrint(ratios, 2));
+  PetscCall(TimeGAMG(gamg));
+  PetscCall(PetscFinalize());
+  return 0;
+}
+
+/*TEST
+
+  build:
+    requires: cuda
+
+TEST*/
