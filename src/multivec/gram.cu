@@ -1,5 +1,6 @@
 // All inner products of two sets of vectors. A thread has no room for that many sums, so a warp holds them in tensor-core fragments.
 #include "reduce.cuh"
+#include <sys/cuda/mma.cuh>
 
 using namespace salvo;
 using namespace salvo::multivec;
@@ -11,10 +12,10 @@ constexpr int kGramWarps = 4; // one for each tile of the largest result
 constexpr int kSide = 8;      // vectors to a fragment
 constexpr int kStep = 16;     // rows that a warp takes at once: a cache line of each vector
 
-// As many as the registers allow, given a tile's fragments on each side.
+// As many as the registers allow, given a tile's fragments on each side. ptxas refuses the multiply with fewer than 64.
 constexpr int BlocksPerSM(int x, int y)
 {
-  return 512 / (4 * x * y + 10 * (x + y) + 26);
+  return 512 / std::max(64, 8 * CeilDiv(x, 2) * y + 10 * (x + y) + 26);
 }
 
 using Vectors = List<const SalvoScalar *, SALVO_MULTIVEC_MAX_BLOCK>;
@@ -58,10 +59,17 @@ __device__ void Load(const SalvoScalar *const (&vectors)[kFragments], SalvoOffse
   }
 }
 
-// Lane l gives row l % 4 of vector l / 4 on both sides, and holds the sums of x[l / 4] with y[2 (l % 4)] and the next.
-__device__ void MultiplyAdd(SalvoScalar x, SalvoScalar y, SalvoScalar (&sums)[2])
+// The tensor cores take the fragments of x in twos, so a lone one is paired with itself.
+template <int kX, int kY>
+__device__ void MultiplyAdd(const SalvoScalar (&x)[kX][4], const SalvoScalar (&y)[kY][4], SalvoScalar (&sums)[kX][kY][2])
 {
-  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(sums[0]), "+d"(sums[1]) : "d"(x), "d"(y));
+  constexpr int kPairs = CeilDiv(kX, 2);
+#pragma unroll
+  for (int i = 0; i < 4 * kPairs * kY; i++) {
+    const int   f = i % kPairs * 2, g = i / kPairs % kY, k = i / kPairs / kY, partner = f + (kX > 1);
+    SalvoScalar dropped[2] = {};
+    Mma(sums[f][g], kX > 1 ? sums[partner][g] : dropped, x[f][k], x[partner][k], y[g][k]);
+  }
 }
 
 // The warps of a block take different tiles of the result and the same rows, or the same tile and different rows.
@@ -70,7 +78,7 @@ __global__ __launch_bounds__(32 * kGramWarps, BlocksPerSM(kX, kY)) void GramKern
 {
   constexpr int          kTileX = kSide * kX, kTileY = kSide * kY;
   __shared__ SalvoScalar results[kGramWarps][kTileY][kTileX];
-  const int              warp = threadIdx.x / 32, member = threadIdx.x % 32 / 4, quarter = threadIdx.x % 4;
+  const int              warp = threadIdx.x / 32, member = Quad(), quarter = QuadSlot();
   const int              tilesX = CeilDiv(a.nx, kTileX), tiles = tilesX * CeilDiv(a.ny, kTileY), slices = kGramWarps / tiles;
   const SalvoScalar     *x[kX], *y[kY];
   SalvoScalar            sums[kX][kY][2] = {};
@@ -87,11 +95,7 @@ __global__ __launch_bounds__(32 * kGramWarps, BlocksPerSM(kX, kY)) void GramKern
     };
     if (aligned && row + kStep <= a.n) load(true);
     else load(false);
-#pragma unroll
-    for (int i = 0; i < 4 * kX * kY; i++) {
-      const int f = i % kX, g = i / kX % kY, k = i / kX / kY;
-      MultiplyAdd(xs[f][k], ys[g][k], sums[f][g]);
-    }
+    MultiplyAdd(xs, ys, sums);
   }
 #pragma unroll
   for (int i = 0; i < 2 * kX * kY; i++) {

@@ -140,7 +140,7 @@ struct Plan {
 
   __device__ Tile MyTile() const
   {
-    if (threadIdx.x == 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(tiles + min(blockIdx.x + kLookAhead, tileCount - 1)));
+    if (threadIdx.x == 0) PrefetchToL2(tiles + min(blockIdx.x + kLookAhead, tileCount - 1));
     return tiles[blockIdx.x];
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile.cuh"
+#include <sys/cuda/access.cuh>
 
 namespace salvo::spmv
 {
@@ -69,6 +70,12 @@ public:
     asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again;}" ::"r"(Barrier()) : "memory");
   }
 
+private:
+  __device__ static unsigned Shared(const void *address)
+  {
+    return __cvta_generic_to_shared(address);
+  }
+
   __device__ static unsigned Barrier()
   {
     __shared__ uint64_t barrier;
@@ -80,19 +87,12 @@ public:
     for (const Copy &copy : copies)
 #pragma unroll 1
       for (int i = threadIdx.x; i < copy.chunks; i += kThreads)
-        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(Shared(copy.to) + 16 * i),
-                     "l"(static_cast<const uint4 *>(copy.from) + i), "l"(policy)
-                     : "memory");
-    asm volatile("cp.async.wait_all;" ::: "memory");
+        CopyAsync<16>(static_cast<uint4 *>(copy.to) + i, static_cast<const uint4 *>(copy.from) + i, true);
+    CommitCopies();
+    AwaitCopies<0>();
     __syncthreads();
   }
 #endif
-
-private:
-  __device__ static unsigned Shared(const void *address)
-  {
-    return __cvta_generic_to_shared(address);
-  }
 };
 
 } // namespace salvo::spmv

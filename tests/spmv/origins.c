@@ -23,13 +23,16 @@ static PetscErrorCode CheckStock(const char *origin, Mat A)
 
 static PetscErrorCode Check(const char *origin, Mat A)
 {
-  PetscBool named, bound;
-  Mat       H;
+  PetscBool    named, bound;
+  PetscMemType place;
+  Mat          H;
 
   PetscFunctionBeginUser;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &named, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, ""));
   PetscCheck(named, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s: the matrix has another type", origin);
   PetscCall(MatBoundToCPU(A, &bound));
+  PetscCall(MatGetCurrentMemType(A, &place));
+  PetscCheck(place == (bound ? PETSC_MEMTYPE_HOST : PETSC_MEMTYPE_CUDA), PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s: wrong memory type", origin);
   PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &H));
   PetscCall(on ? ProductsCheck(origin, A, H, VECCUDA, (PetscBool)!bound) : CheckStock(origin, A));
   PetscCall(MatDestroy(&H));

@@ -2,7 +2,7 @@
 """Usage: compare.py -n RANKS PROGRAM [ARGUMENT...]
 
 Stands in for mpiexec in the tests of this folder. Runs one of PETSc's programs without and with the plugin, and fails unless both runs
-succeed and print the same, numbers included, and the second logs an event that matches SALVO_EVENT, if that is set.
+succeed and print the same, numbers included, and the second logs flops for an event that matches SALVO_EVENT, if that is set.
 SALVO_TIMED says that the program prints times, so that its numbers are not compared.
 """
 
@@ -47,8 +47,8 @@ def main() -> None:
         if not agree(stock, salvo):
             sys.exit(f"PETSc prints: {stock}\nWith Salvo:   {salvo}")
     event = os.environ.get("SALVO_EVENT")
-    if event and not re.search(rf"^{event} +[1-9]", LOG.read_text(), re.MULTILINE):
-        sys.exit(f"{event} never ran")
+    if event and not re.search(rf"^{event} +[1-9]\S*( +\S+){{3}} +[1-9]", LOG.read_text(), re.MULTILINE):
+        sys.exit(f"{event} is not in the log with flops")
 
 
 if __name__ == "__main__":
