@@ -181,7 +181,6 @@ int main(int argc, char **argv)
 
   PetscCall(CompareBegin(&argc, &argv, help, &card, &present));
   if (!present) return PetscFinalize();
-  PetscCall(PetscOptionsSetValue(NULL, "-options_left", "0"));
   PetscCall(GetList("-lengths", lengths, &lengthCount));
   PetscCall(GetList("-counts", counts, &countCount));
   PetscCall(GetList("-blocks", blocks, &blockCount));
