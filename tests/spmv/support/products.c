@@ -20,40 +20,58 @@ static const Form forms[] = {
 };
 enum { FORMS = PETSC_STATIC_ARRAY_LENGTH(forms) };
 
-static PetscErrorCode CreateRandom(Mat A, PetscInt n, VecType type, uint64_t seed, PetscBool absolute, Vec *v)
+/* A matrix with its vectors. Index 0 is as long as a column and 1 as a row; a random vector is the x of one direction and the addend of
+   the other. They serve all forms, since making a CUDA vector costs more than a product. */
+typedef struct {
+  Mat A;
+  Vec random[2], y[2];
+} Side;
+
+static PetscErrorCode SideCreate(Mat A, VecType type, PetscBool absolute, Side *side)
+{
+  PetscInt sizes[2];
+
+  PetscFunctionBeginUser;
+  side->A = A;
+  PetscCall(MatGetLocalSize(A, &sizes[0], &sizes[1]));
+  for (int i = 0; i < 4; i++) {
+    Vec *v = i < 2 ? &side->random[i] : &side->y[i - 2];
+
+    PetscCall(VecCreate(PetscObjectComm((PetscObject)A), v));
+    PetscCall(VecSetSizes(*v, sizes[i % 2], PETSC_DETERMINE));
+    PetscCall(VecSetType(*v, type));
+    PetscCall(VecSetPinnedMemoryMin(*v, SIZE_MAX));
+    PetscCall(RandomFillVec(*v, i));
+    if (absolute) PetscCall(VecAbs(*v));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SideDestroy(Side *side)
 {
   PetscFunctionBeginUser;
-  PetscCall(VecCreate(PetscObjectComm((PetscObject)A), v));
-  PetscCall(VecSetSizes(*v, n, PETSC_DETERMINE));
-  PetscCall(VecSetType(*v, type));
-  PetscCall(RandomFillVec(*v, seed));
-  if (absolute) PetscCall(VecAbs(*v));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(VecDestroy(&side->random[i]));
+    PetscCall(VecDestroy(&side->y[i]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Returns this rank's entries of the result. An output that is only written starts as NaN. */
-static PetscErrorCode Apply(const Form *form, Mat A, VecType type, PetscBool absolute, PetscInt *length, PetscScalar **result)
+static PetscErrorCode Apply(const Form *form, const Side *side, PetscInt *length, PetscScalar **result)
 {
+  const Vec          x = side->random[!form->transposed], addend = side->random[form->transposed], y = side->y[form->transposed];
   const PetscScalar *entries;
-  PetscInt           sizes[2];
-  Vec                x, addend, y;
 
   PetscFunctionBeginUser;
-  PetscCall(MatGetLocalSize(A, &sizes[0], &sizes[1]));
-  *length = sizes[form->transposed];
-  PetscCall(CreateRandom(A, sizes[!form->transposed], type, 1, absolute, &x));
-  PetscCall(CreateRandom(A, *length, type, 2, absolute, &addend));
-  PetscCall(CreateRandom(A, *length, type, 2, absolute, &y));
-  if (!form->inPlace) PetscCall(VecSet(y, NAN));
-  if (form->multiply) PetscCall(form->multiply(A, x, y));
-  else PetscCall(form->multiplyAdd(A, x, form->inPlace ? y : addend, y));
+  PetscCall(form->inPlace ? VecCopy(addend, y) : VecSet(y, NAN));
+  if (form->multiply) PetscCall(form->multiply(side->A, x, y));
+  else PetscCall(form->multiplyAdd(side->A, x, form->inPlace ? y : addend, y));
+  PetscCall(VecGetLocalSize(y, length));
   PetscCall(PetscMalloc1(*length, result));
   PetscCall(VecGetArrayRead(y, &entries));
   PetscCall(PetscArraycpy(*result, entries, *length));
   PetscCall(VecRestoreArrayRead(y, &entries));
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&addend));
-  PetscCall(VecDestroy(&y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -85,20 +103,24 @@ PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, 
   PetscInt     n;
   PetscBool    parallel;
   Mat          absolute;
+  Side         tested, host, bound;
   int          earlier;
 
   PetscFunctionBeginUser;
   PetscCall(EventsTake("SalvoSpMV", &earlier));
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &parallel));
   PetscCall(CreateAbsolute(H, &absolute));
-  for (int f = 0; f < FORMS; f++) PetscCall(Apply(&forms[f], A, type, PETSC_FALSE, &n, &first[f]));
+  PetscCall(SideCreate(A, type, PETSC_FALSE, &tested));
+  PetscCall(SideCreate(H, VECSTANDARD, PETSC_FALSE, &host));
+  PetscCall(SideCreate(absolute, VECSTANDARD, PETSC_TRUE, &bound));
+  for (int f = 0; f < FORMS; f++) PetscCall(Apply(&forms[f], &tested, &n, &first[f]));
   for (int f = 0; f < FORMS; f++) {
     /* PETSc's scatter adds the other ranks' shares of a transposed product atomically. */
     const bool repeats = served && !(parallel && forms[f].transposed);
 
-    PetscCall(Apply(&forms[f], A, type, PETSC_FALSE, &n, &again));
-    PetscCall(Apply(&forms[f], H, VECSTANDARD, PETSC_FALSE, &n, &expected));
-    PetscCall(Apply(&forms[f], absolute, VECSTANDARD, PETSC_TRUE, &n, &magnitude));
+    PetscCall(Apply(&forms[f], &tested, &n, &again));
+    PetscCall(Apply(&forms[f], &host, &n, &expected));
+    PetscCall(Apply(&forms[f], &bound, &n, &magnitude));
     for (PetscInt i = 0; i < n; i++) {
       const PetscReal tolerance = 64 * PETSC_MACHINE_EPSILON * magnitude[i];
 
@@ -112,6 +134,9 @@ PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, 
     PetscCall(PetscFree(expected));
     PetscCall(PetscFree(magnitude));
   }
+  PetscCall(SideDestroy(&tested));
+  PetscCall(SideDestroy(&host));
+  PetscCall(SideDestroy(&bound));
   PetscCall(MatDestroy(&absolute));
   PetscCall(EventsExpect("SalvoSpMV", served * 2 * FORMS * (1 + parallel), situation));
   PetscFunctionReturn(PETSC_SUCCESS);
