@@ -8,17 +8,24 @@ using namespace salvo::spmv;
 namespace
 {
 
-template <typename Body>
+constexpr int kCopies = 4; // in flight in a thread that only moves data; their loads are read-only, so that they may pass its stores
+constexpr int kRun = 8;    // entries that share one search for their rows
+
+template <int kEach, typename Body>
 __global__ void ForEachKernel(size_t count, Body body)
 {
-  const size_t i = size_t(blockIdx.x) * kThreads + threadIdx.x;
-  if (i < count) body(SalvoIndex(i));
+  const size_t first = size_t(blockIdx.x) * kThreads * kEach + threadIdx.x;
+  if (first + (kEach - 1) * kThreads < count) {
+#pragma unroll
+    for (int k = 0; k < kEach; k++) body(SalvoIndex(first + k * kThreads));
+  } else if (kEach > 1)
+    for (size_t i = first; i < count; i += kThreads) body(SalvoIndex(i));
 }
 
-template <typename Body>
+template <int kEach = 1, typename Body>
 cudaError_t ForEach(size_t count, cudaStream_t stream, Body body)
 {
-  return Launch(ForEachKernel<Body>, CeilDiv<size_t>(count, kThreads), kThreads, 0, stream, count, body);
+  return Launch(ForEachKernel<kEach, Body>, CeilDiv<size_t>(count, kThreads * kEach), kThreads, 0, stream, count, body);
 }
 
 __device__ SalvoIndex RowOf(const SalvoCsr &A, SalvoIndex entry)
@@ -31,15 +38,29 @@ struct ListEntries {
   SalvoIndex     *columns, *entries;
   __device__ void operator()(SalvoIndex k) const
   {
-    columns[k] = *ColumnAddress(A, k);
+    columns[k] = __ldg(ColumnAddress(A, k));
     entries[k] = k;
   }
 };
 
+// Fills whole runs, for which the array is padded.
 struct ListRows {
   SalvoCsr        A;
   SalvoIndex     *rows;
-  __device__ void operator()(SalvoIndex k) const { rows[k] = RowOf(A, k); }
+  __device__ void operator()(SalvoIndex run) const
+  {
+    struct alignas(16) Run {
+      SalvoIndex rows[kRun];
+    } mine;
+    SalvoIndex row = RowOf(A, run * kRun);
+#pragma unroll
+    for (int k = 0; k < kRun; k++) {
+      const SalvoIndex entry = min(run * kRun + k, A.entries - 1);
+      if (Offset(A, row + 1) <= entry) row = Offset(A, row + 2) > entry ? row + 1 : RowOf(A, entry);
+      mine.rows[k] = row;
+    }
+    reinterpret_cast<Run *>(rows)[run] = mine;
+  }
 };
 
 struct FindOffsets {
@@ -57,7 +78,7 @@ struct Gather {
   const T          *from;
   const SalvoIndex *sources;
   T                *to;
-  __device__ void   operator()(SalvoIndex k) const { to[k] = from[sources[k]]; }
+  __device__ void   operator()(SalvoIndex k) const { to[k] = __ldg(from + __ldg(sources + k)); }
 };
 
 struct Initialize {
@@ -110,11 +131,11 @@ int SalvoSpmvTransposePattern(const SalvoCsr *A, void *storage, size_t bytes, Sa
   Buffers      keys(arrays, arrays + length), entries(arrays + 2 * length, arrays + 3 * length);
   size_t       scratchBytes = bytes - ScratchStart(*A);
 
-  cudaError_t status = ForEach(A->entries, stream, ListEntries{*A, keys.Current(), entries.Current()});
+  cudaError_t status = ForEach<kCopies>(A->entries, stream, ListEntries{*A, keys.Current(), entries.Current()});
   if (!status) status = SortByColumn(*A, static_cast<char *>(storage) + ScratchStart(*A), scratchBytes, keys, entries, stream);
   if (!status) status = ForEach(size_t(A->cols) + 1, stream, FindOffsets{A->entries, keys.Current(), offsets});
-  if (!status) status = ForEach(A->entries, stream, ListRows{*A, keys.Alternate()});
-  if (!status) status = ForEach(A->entries, stream, Gather<SalvoIndex>{keys.Alternate(), entries.Current(), entries.Alternate()});
+  if (!status) status = ForEach(CeilDiv(A->entries, kRun), stream, ListRows{*A, keys.Alternate()});
+  if (!status) status = ForEach<kCopies>(A->entries, stream, Gather<SalvoIndex>{keys.Alternate(), entries.Current(), entries.Alternate()});
   *T = {A->cols, A->rows, A->entries, offsets, entries.Alternate(), static_cast<SalvoScalar *>(storage), false};
   *sources = entries.Current();
   return status;
@@ -122,7 +143,7 @@ int SalvoSpmvTransposePattern(const SalvoCsr *A, void *storage, size_t bytes, Sa
 
 int SalvoSpmvTransposeValues(const SalvoCsr *A, const SalvoIndex *sources, const SalvoCsr *T, SalvoStream stream)
 {
-  return ForEach(A->entries, stream, Gather<SalvoScalar>{A->values, sources, const_cast<SalvoScalar *>(T->values)});
+  return ForEach<kCopies>(A->entries, stream, Gather<SalvoScalar>{A->values, sources, const_cast<SalvoScalar *>(T->values)});
 }
 
 int SalvoSpmvScatter(const SalvoCsr *A, const SalvoSpmvOperands *operands, SalvoStream stream)
