@@ -1,5 +1,5 @@
 static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
-                           "  -sides 22,46,100,160 -gamg_case poisson3d:64\n";
+                           "  -sides 22,46,100,160 -gamg_sides 32,64\n";
 
 #include <petscksp.h>
 #include "support/compare.h"
@@ -104,14 +104,16 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 }
 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
-static PetscErrorCode TimeGAMG(const char *name)
+static PetscErrorCode TimeGAMG(PetscInt side)
 {
   enum { ROUNDS = 4 };
+  char   name[64];
   double whole[2][ROUNDS], again[2][ROUNDS];
   Solver solvers[2];
   Mat    H;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(name, sizeof(name), "poisson3d:%" PetscInt_FMT, side));
   PetscCall(WorkloadCreate(name, &H));
   for (int round = 0; round < ROUNDS; round++) {
     for (int salvo = 0; salvo < 2; salvo++) {
@@ -138,22 +140,20 @@ static PetscErrorCode TimeGAMG(const char *name)
 
 int main(int argc, char **argv)
 {
-  char      gamg[64] = "poisson3d:64";
-  PetscInt  sides[16] = {22, 46, 100, 160}, count = PETSC_STATIC_ARRAY_LENGTH(sides);
+  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 64}, count = 4, gamgCount = 2;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
-  PetscBool present, given;
+  PetscBool present;
   Card      card;
 
   PetscCall(CompareBegin(&argc, &argv, help, &card, &present));
   if (!present) return PetscFinalize();
-  PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-sides", sides, &count, &given));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-gamg_case", gamg, sizeof(gamg), NULL));
-  if (!given) count = 4;
+  PetscCall(CompareGetList("-sides", sides, &count));
+  PetscCall(CompareGetList("-gamg_sides", gamgSides, &gamgCount));
   printf("An iteration with Jacobi: PETSc, Salvo, ratio, Salvo in its first solve with set-up, Salvo without the fused Gram-Schmidt\n");
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPGMRES, "convdiff3d", sides[i], &ratios[0]));
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPCG, "poisson3d", sides[i], &ratios[1]));
   PetscCall(RatiosPrint(ratios, 2));
-  PetscCall(TimeGAMG(gamg));
+  for (PetscInt i = 0; i < gamgCount; i++) PetscCall(TimeGAMG(gamgSides[i]));
   PetscCall(PetscFinalize());
   return 0;
 }

@@ -5,7 +5,7 @@ static const char help[] = "Times multi-vector operations against PETSc's and ag
 #include <salvo/private/sys.h>
 #include "support/compare.h"
 
-enum { MOST = 256, LIST = 32, SHIFT = 97 };
+enum { MOST = 256, SHIFT = 97 };
 enum { PETSC, CUBLAS, SALVO, SIDES };
 
 /* X and Y both as vectors and as blocks with the same entries. PETSc's operations go through stock, a copy of y[0]. */
@@ -155,17 +155,6 @@ static PetscErrorCode Row(const Card *card, Vec random, PetscInt n, PetscInt nx,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetList(const char *option, PetscInt list[LIST], PetscInt *count)
-{
-  PetscInt  given = LIST;
-  PetscBool set;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetIntArray(NULL, NULL, option, list, &given, &set));
-  if (set) *count = given;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
   PetscInt  lengths[LIST] = {10000, 100000, 1000000, 10000000}, counts[LIST] = {4, 15, 30, 100};
@@ -181,9 +170,9 @@ int main(int argc, char **argv)
 
   PetscCall(CompareBegin(&argc, &argv, help, &card, &present));
   if (!present) return PetscFinalize();
-  PetscCall(GetList("-lengths", lengths, &lengthCount));
-  PetscCall(GetList("-counts", counts, &countCount));
-  PetscCall(GetList("-blocks", blocks, &blockCount));
+  PetscCall(CompareGetList("-lengths", lengths, &lengthCount));
+  PetscCall(CompareGetList("-counts", counts, &countCount));
+  PetscCall(CompareGetList("-blocks", blocks, &blockCount));
   for (PetscInt l = 0; l < lengthCount; l++) longest = PetscMax(longest, lengths[l]);
   PetscCall(VecCreateSeqCUDA(PETSC_COMM_SELF, longest + 2 * MOST * SHIFT, &random));
   PetscCall(RandomFillVec(random, 1));

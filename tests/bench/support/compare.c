@@ -12,6 +12,17 @@ PetscErrorCode CompareBegin(int *argc, char ***argv, const char help[], Card *ca
   return PetscPrintf(PETSC_COMM_SELF, "%s, read bandwidth %.0f GB/s; times in microseconds\n", card->name, card->bandwidth * 1e-9);
 }
 
+PetscErrorCode CompareGetList(const char *option, PetscInt list[LIST], PetscInt *count)
+{
+  PetscInt  given = LIST;
+  PetscBool set;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetIntArray(NULL, NULL, option, list, &given, &set));
+  if (set) *count = given;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CompareUseSalvo(PetscBool use)
 {
   PetscFunctionBeginUser;

@@ -7,6 +7,10 @@
 /* Starts PETSc and Salvo, then measures and names the card. Returns with *present false, and says so, if there is none. */
 PETSC_EXTERN PetscErrorCode CompareBegin(int *argc, char ***argv, const char help[], Card *card, PetscBool *present);
 
+/* Replaces the list and its count if the option is given. */
+enum { LIST = 32 };
+PETSC_EXTERN PetscErrorCode CompareGetList(const char *option, PetscInt list[LIST], PetscInt *count);
+
 /* Whether vectors and matrices made from now on get Salvo's kernels or keep PETSc's. */
 PETSC_EXTERN PetscErrorCode CompareUseSalvo(PetscBool use);
 
