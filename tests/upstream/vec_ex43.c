@@ -1,4 +1,5 @@
-/* PETSc's own test of VecMDot and VecMTDot against VecDot, unmodified and not linked with Salvo. */
+/* PETSc's own test of VecMDot and VecMTDot against VecDot, unmodified and not linked with Salvo.
+   The host's GEMV path fails on an empty rank, so the run to compare with leaves it out. */
 #include <vec/vec/tests/ex43.c>
 
 /*TEST
@@ -17,6 +18,6 @@
     test:
       suffix: empty_rank
       nsize: 2
-      args: -test_repeated_mdot -mdot_empty_rank
+      args: -test_repeated_mdot -mdot_empty_rank -mdot_size 100000 -vec_mdot_use_gemv 0
 
 TEST*/

@@ -40,7 +40,7 @@ static PetscErrorCode SideCreate(Mat A, VecType type, PetscBool absolute, Side *
     PetscCall(VecCreate(PetscObjectComm((PetscObject)A), v));
     PetscCall(VecSetSizes(*v, sizes[i % 2], PETSC_DETERMINE));
     PetscCall(VecSetType(*v, type));
-    PetscCall(VecSetPinnedMemoryMin(*v, SIZE_MAX));
+    PetscCall(VecSetPinnedMemoryMin(*v, PETSC_INT_MAX));
     PetscCall(RandomFillVec(*v, i));
     if (absolute) PetscCall(VecAbs(*v));
   }
