@@ -15,7 +15,7 @@ constexpr int kStep = 16;     // rows that a warp takes at once: a cache line of
 // As many as the registers allow, given a tile's fragments on each side. ptxas refuses the multiply with fewer than 64.
 constexpr int BlocksPerSM(int x, int y)
 {
-  return 512 / std::max(64, 8 * CeilDiv(x, 2) * y + 10 * (x + y) + 26);
+  return 512 / std::max(64, 9 * CeilDiv(x, 2) * y + 10 * (x + y) + 25);
 }
 
 using Vectors = List<const SalvoScalar *, SALVO_MULTIVEC_MAX_BLOCK>;
