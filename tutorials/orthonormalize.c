@@ -52,7 +52,7 @@ int main(int argc, char **argv)
   PetscCall(VecDestroyVecs(BASIS, &V));
   PetscCall(VecDestroy(&model));
   PetscCall(PetscFinalize());
-  return 0;
+  return error < 1e-12 ? 0 : 1;
 }
 
 /*TEST
