@@ -40,9 +40,10 @@ def run(with_salvo: bool) -> list[str]:
 
 def agree(host: str, salvo: str) -> bool:
     """The programs print about six digits, and residuals down to rounding level."""
-    numbers = [] if "SALVO_TIMED" in os.environ else zip(NUMBER.findall(host), NUMBER.findall(salvo))
-    same_words = NUMBER.sub("#", host).split() == NUMBER.sub("#", salvo).split()
-    return same_words and all(math.isclose(float(a), float(b), rel_tol=1e-5, abs_tol=1e-12) for a, b in numbers)
+    if NUMBER.sub("#", host).split() != NUMBER.sub("#", salvo).split():
+        return False
+    numbers = zip(NUMBER.findall(host), NUMBER.findall(salvo), strict=True)
+    return "SALVO_TIMED" in os.environ or all(math.isclose(float(a), float(b), rel_tol=1e-5, abs_tol=1e-12) for a, b in numbers)
 
 
 def main() -> None:
