@@ -123,6 +123,14 @@ static PetscErrorCode FailIfSingular(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Rounding grows with the entries, and may have lifted a null pivot over the tolerance. Only less growth can tell. */
+static PetscBool MayHideNull(const SalvoSolver *s)
+{
+  const SalvoReal magnitude = PetscMax(s->status.magnitude, s->status.negative ? SALVO_QUIET : 0);
+
+  return s->policy.nullPivots && !s->keepTiny && s->status.smallness * SalvoNoise(s) * magnitude * magnitude > 1;
+}
+
 static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
 {
   SalvoQuality quality;
@@ -132,7 +140,8 @@ static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
   /* A tiny pivot that is real causes no growth. Otherwise it may hide a singularity, which the search will bring out. */
   if (s->keepTiny && s->effort < SALVO_EFFORT_SEARCH && (s->status.magnitude > REFINABLE || s->status.nulls)) *verdict = SALVO_VERDICT_BAD;
   if (*verdict == SALVO_VERDICT_BAD || !s->checked) PetscFunctionReturn(PETSC_SUCCESS);
-  if (s->status.magnitude <= REFINABLE && !s->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MayHideNull(s) && s->effort < SALVO_EFFORT_STRICT_SEARCH) *verdict = SALVO_VERDICT_PASSABLE;
+  if (*verdict == SALVO_VERDICT_PASSABLE || (s->status.magnitude <= REFINABLE && !s->status.nulls)) PetscFunctionReturn(PETSC_SUCCESS);
   if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(FailIfSingular(s));
   if (!s->failure) PetscCall(SalvoSolverProbe(s, &quality));
   if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);

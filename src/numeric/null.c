@@ -166,12 +166,12 @@ static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoInd
 /* Removes from the residuals r what lies outside the range of A, or of A^T. No b is consistent to the last bit, and a solve piles that
    remainder onto the rows of the null pivots; refining with the rest leaves it spread over all rows, as a least-squares solution does.
    r and work are n x columns, and resident. */
-PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoScalar *r, SalvoScalar *work)
+PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand r, SalvoScalar *work)
 {
   const SalvoIndex        n = s->matrix.pattern.n;
-  SalvoProduct           *projector = s->projector[transpose];
-  const SalvoSpmvOperands overlaps = {.x = r, .y = work, .count = (SalvoIndex)columns, .ldx = n, .ldy = n};
-  const SalvoSpmvOperands remainder = {.x = work, .addend = r, .y = r, .count = (SalvoIndex)columns, .ldx = n, .ldy = n};
+  SalvoProduct           *projector = s->projector[transpose && !s->matrix.symmetric];
+  const SalvoSpmvOperands overlaps = {.x = r.data, .y = work, .count = (SalvoIndex)columns, .ldx = r.ld, .ldy = n};
+  const SalvoSpmvOperands remainder = {.x = work, .addend = r.data, .y = r.data, .count = (SalvoIndex)columns, .ldx = n, .ldy = r.ld};
 
   PetscFunctionBegin;
   if (!s->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);

@@ -83,7 +83,7 @@ PETSC_INTERN PetscErrorCode SalvoSolverGetProduct(SalvoSolver *solver, PetscBool
 
 /* null.c */
 PETSC_INTERN PetscErrorCode SalvoSolverProveSingular(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *row);
-PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoScalar *r, SalvoScalar *work);
+PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand r, SalvoScalar *work);
 
 /* refine.c */
 PETSC_INTERN PetscErrorCode SalvoSolverRefine(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x,

@@ -79,9 +79,15 @@ static PetscBool StillFalling(SalvoReal now, SalvoReal before, SalvoReal enough)
 
 static PetscBool WorthAnotherStep(const SalvoQuality *now, const SalvoQuality *before)
 {
-  if (now->steps == MAX_STEPS || !isfinite(now->backward)) return PETSC_FALSE;
+  if (now->steps >= MAX_STEPS || !isfinite(now->backward)) return PETSC_FALSE;
   return (!now->steps && now->drift > 0) || StillFalling(now->backward, before->backward, now->relative > ENOUGH_RELATIVE ? 2 * SALVO_EPSILON : ENOUGH_BACKWARD) ||
          StillFalling(now->scaled, before->scaled, ENOUGH_SCALED) || StillFalling(now->componentwise, before->componentwise, ENOUGH_COMPONENTWISE);
+}
+
+/* The solution that null pivots single out may lie far along the null space, and then its own rounding is the residual. */
+static PetscBool IsTooLong(const SalvoSolver *s, const SalvoQuality *q)
+{
+  return s->status.nulls && q->backward <= ENOUGH_BACKWARD && q->relative > ENOUGH_RELATIVE && q->relative < SALVO_CONSISTENT;
 }
 
 /* Solves for resident columns, and refines. */
@@ -90,6 +96,7 @@ PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt c
   const SalvoOffset n = s->matrix.pattern.n;
   const int         kind = SALVO_WHOLE | (transpose ? SALVO_TRANSPOSED : 0);
   SalvoQuality      before = {.backward = INFINITY, .scaled = INFINITY, .componentwise = INFINITY};
+  PetscBool         shortened = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, columns, b, x));
@@ -98,13 +105,18 @@ PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt c
     PetscCall(Measure(s, transpose, columns, b, x, quality));
     PetscCall(PetscInfo(NULL, "Salvo after %d refinement steps: backward error %g, scaled %g, componentwise %g, relative residual %g\n",
                         (int)quality->steps, quality->backward, quality->scaled, quality->componentwise, quality->relative));
-    if (!WorthAnotherStep(quality, &before)) break;
+
+    const SalvoOperand r = SalvoResident(&s->engine, s->held.residual.data, n);
+
+    if (!WorthAnotherStep(quality, &before)) {
+      if (shortened || !IsTooLong(s, quality)) break;
+      shortened = PETSC_TRUE;
+      PetscCall(SalvoSolverProject(s, !transpose, columns, x, r.data));
+      PetscCall(Measure(s, transpose, columns, b, x, quality));
+    }
     before = *quality;
-
-    SalvoScalar *const r = s->held.residual.data;
-
-    PetscCall(SalvoSolverProject(s, transpose, columns, r, r + n * columns));
-    PetscCall(SalvoSolverSweep(s, kind, PETSC_TRUE, columns, SalvoResident(&s->engine, r, n), x));
+    PetscCall(SalvoSolverProject(s, transpose, columns, r, r.data + n * columns));
+    PetscCall(SalvoSolverSweep(s, kind, PETSC_TRUE, columns, r, x));
   }
   PetscCall(PetscLogEventEnd(SALVO_Check, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -230,6 +230,16 @@ int main(int argc, char **argv)
     output_file: output/properties.out
 
   testset:
+    args: -mat_salvo_backend {{host cuda}separate output} -only deficient
+    output_file: output/properties_deficient.out
+    test:
+      suffix: hidden_null
+      args: -seed 687
+    test:
+      suffix: long_solution
+      args: -seed 2103
+
+  testset:
     timeoutfactor: 3
     args: -mat_salvo_backend host
     output_file: output/properties.out
