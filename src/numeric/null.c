@@ -35,8 +35,8 @@ static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullV
   PetscCall(PetscFree(pivots));
   PetscCall(SalvoUpload(&s->engine, &buffers[0], v->z, size * sizeof(*v->z)));
   SalvoReserve(&s->engine, &buffers[1], size * sizeof(*v->z));
-  PetscCall(SalvoSolverSweep(s, SALVO_BACKWARD | (transposed ? SALVO_TRANSPOSED : 0), PETSC_FALSE, count, SalvoResident(&s->engine, buffers[0].data, n),
-                             SalvoResident(&s->engine, buffers[1].data, n)));
+  PetscCall(SalvoSolverSweep(s, SALVO_BACKWARD | (transposed ? SALVO_TRANSPOSED : 0), PETSC_FALSE, count,
+                             SalvoResident(&s->engine, buffers[0].data, n), SalvoResident(&s->engine, buffers[1].data, n)));
   PetscCall(SalvoDownload(&s->engine, v->z, buffers[1].data, size * sizeof(*v->z)));
   SalvoRelease(&s->engine, buffers, 2);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,11 +58,14 @@ static SalvoScalar Snap(SalvoScalar z)
   return fabs(z) < NEGLIGIBLE ? 0 : ldexp(round(ldexp(fraction, WHOLE_BITS)), exponent - WHOLE_BITS);
 }
 
-/* Whether the snapped factor z is annihilated, in twice the working precision. source is that of a transposed pattern, or NULL. */
-static PetscBool Annihilates(const SalvoPattern *A, const SalvoScalar *values, const SalvoIndex *source, const SalvoScalar *z, SalvoScalar factor)
+/* Whether the snapped factor z is annihilated, in twice the working precision. source is that of a transposed pattern, or NULL.
+   The test starts at row *witness and stops there at one that fails, which most likely fails for the next factor too. */
+static PetscBool Annihilates(const SalvoPattern *A, const SalvoScalar *values, const SalvoIndex *source, const SalvoScalar *z,
+                             SalvoScalar factor, SalvoIndex *witness)
 {
-  for (SalvoIndex i = 0; i < A->n; i++) {
-    SalvoScalar sum = 0, lost = 0, magnitude = 0;
+  for (SalvoIndex k = 0; k < A->n; k++, *witness = (*witness + 1) % A->n) {
+    const SalvoIndex i = *witness;
+    SalvoScalar      sum = 0, lost = 0, magnitude = 0;
 
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
       const SalvoScalar a = values[source ? source[e] : e], x = Snap(factor * z[A->column[e]]), term = a * x;
@@ -78,39 +81,14 @@ static PetscBool Annihilates(const SalvoPattern *A, const SalvoScalar *values, c
 static PetscBool AnyIsExact(const SalvoPattern *A, const SalvoScalar *values, const SalvoIndex *source, const NullVectors *v)
 {
   for (const SalvoScalar *z = v->z; z < v->z + (SalvoOffset)v->n * v->count; z += v->n) {
-    const SalvoScalar largest = z[LargestAt(z, v->n)];
+    SalvoIndex        witness = LargestAt(z, v->n);
+    const SalvoScalar largest = z[witness];
 
     for (int multiplier = 1; multiplier <= MAX_MULTIPLIER; multiplier += 2) {
-      if (Annihilates(A, values, source, z, multiplier / largest)) return PETSC_TRUE;
+      if (Annihilates(A, values, source, z, multiplier / largest, &witness)) return PETSC_TRUE;
     }
   }
   return PETSC_FALSE;
-}
-
-/* Looks for an exact null vector of A or its transpose near the computed ones. *row is then a row that depends on the others,
-   and otherwise -1. */
-PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *values, SalvoIndex *row)
-{
-  const SalvoPattern *A = &s->matrix.pattern;
-  NullVectors         right, left = {0};
-  SalvoPattern        transpose;
-  SalvoIndex         *source;
-  PetscBool           singular;
-
-  PetscFunctionBegin;
-  PetscCall(GetNullVectors(s, PETSC_FALSE, &right));
-  singular = AnyIsExact(A, values, NULL, &right);
-  if (!s->matrix.symmetric) {
-    PetscCall(GetNullVectors(s, PETSC_TRUE, &left));
-    PetscCall(SalvoPatternTranspose(A, &transpose, &source));
-    singular = singular || AnyIsExact(&transpose, values, source, &left);
-    PetscCall(SalvoPatternDestroy(&transpose));
-    PetscCall(PetscFree(source));
-  }
-  *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
-  PetscCall(PetscFree(right.z));
-  PetscCall(PetscFree(left.z));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static SalvoScalar Dot(const SalvoScalar *x, const SalvoScalar *y, SalvoIndex n)
@@ -139,8 +117,8 @@ static void Orthonormalize(NullVectors *v)
 }
 
 /* Uploads factor times the rows x columns matrix whose entry (i, j) is z[i * down + j * across]. */
-static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoIndex columns, const SalvoScalar *z, SalvoOffset down, SalvoOffset across,
-                                  SalvoScalar factor, SalvoProduct *product)
+static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoIndex columns, const SalvoScalar *z, SalvoOffset down,
+                                  SalvoOffset across, SalvoScalar factor, SalvoProduct *product)
 {
   const size_t size = (size_t)rows * columns;
   SalvoIndex  *start, *column, count = 0;
@@ -163,6 +141,44 @@ static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoInd
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For SalvoSolverProject(), from the null vectors of the other side, which are spent. */
+static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, SalvoProduct projector[2])
+{
+  PetscFunctionBegin;
+  Orthonormalize(v);
+  PetscCall(UploadDense(&s->engine, v->n, v->count, v->z, 1, v->n, -1, &projector[1]));
+  PetscCall(UploadDense(&s->engine, v->count, v->n, v->z, v->n, 1, 1, &projector[0]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Looks for an exact null vector of A or its transpose near the computed ones. *row is then a row that depends on the others,
+   and otherwise -1. */
+PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *values, SalvoIndex *row)
+{
+  const SalvoPattern *A = &s->matrix.pattern;
+  NullVectors         right, left = {0};
+  SalvoPattern        transpose;
+  SalvoIndex         *source;
+  PetscBool           singular;
+
+  PetscFunctionBegin;
+  PetscCall(GetNullVectors(s, PETSC_FALSE, &right));
+  singular = AnyIsExact(A, values, NULL, &right);
+  if (!s->matrix.symmetric) {
+    PetscCall(GetNullVectors(s, PETSC_TRUE, &left));
+    PetscCall(SalvoPatternTranspose(A, &transpose, &source));
+    singular = singular || AnyIsExact(&transpose, values, source, &left);
+    PetscCall(SalvoPatternDestroy(&transpose));
+    PetscCall(PetscFree(source));
+  }
+  *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
+  /* The trial solve that follows would need these same vectors. */
+  if (!singular) PetscCall(SetProjector(s, left.z ? &left : &right, s->projector[0]));
+  PetscCall(PetscFree(right.z));
+  PetscCall(PetscFree(left.z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Removes from the residuals r what lies outside the range of A, or of A^T. No b is consistent to the last bit, and a solve piles that
    remainder onto the rows of the null pivots; refining with the rest leaves it spread over all rows, as a least-squares solution does.
    r and work are n x columns, and resident. */
@@ -179,9 +195,7 @@ PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt 
     NullVectors v;
 
     PetscCall(GetNullVectors(s, !transpose, &v));
-    Orthonormalize(&v);
-    PetscCall(UploadDense(&s->engine, n, v.count, v.z, 1, n, -1, &projector[1]));
-    PetscCall(UploadDense(&s->engine, v.count, n, v.z, n, 1, 1, &projector[0]));
+    PetscCall(SetProjector(s, &v, projector));
     PetscCall(PetscFree(v.z));
   }
   PetscCall(SalvoProductApply(&s->engine, &projector[0], &overlaps));

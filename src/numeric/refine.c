@@ -29,7 +29,8 @@ static PetscErrorCode Multiply(SalvoSolver *s, PetscBool transpose, PetscInt col
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
 
   SalvoScalar *const      y = s->held.residual.data;
-  const SalvoSpmvOperands operands = {.x = x.data, .y = y, .magnitude = y + n * columns, .count = (SalvoIndex)columns, .ldx = x.ld, .ldy = n};
+  const SalvoSpmvOperands operands = {
+      .x = x.data, .y = y, .magnitude = y + n * columns, .count = (SalvoIndex)columns, .ldx = x.ld, .ldy = n};
 
   PetscCall(SalvoProductApply(&s->engine, A, &operands));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -80,8 +81,10 @@ static PetscBool StillFalling(SalvoReal now, SalvoReal before, SalvoReal enough)
 static PetscBool WorthAnotherStep(const SalvoQuality *now, const SalvoQuality *before)
 {
   if (now->steps >= MAX_STEPS || !isfinite(now->backward)) return PETSC_FALSE;
-  return (!now->steps && now->drift > 0) || StillFalling(now->backward, before->backward, now->relative > ENOUGH_RELATIVE ? 2 * SALVO_EPSILON : ENOUGH_BACKWARD) ||
-         StillFalling(now->scaled, before->scaled, ENOUGH_SCALED) || StillFalling(now->componentwise, before->componentwise, ENOUGH_COMPONENTWISE);
+  return (!now->steps && now->drift > 0) ||
+         StillFalling(now->backward, before->backward, now->relative > ENOUGH_RELATIVE ? 2 * SALVO_EPSILON : ENOUGH_BACKWARD) ||
+         StillFalling(now->scaled, before->scaled, ENOUGH_SCALED) ||
+         StillFalling(now->componentwise, before->componentwise, ENOUGH_COMPONENTWISE);
 }
 
 /* The solution that null pivots single out may lie far along the null space, and then its own rounding is the residual. */
@@ -91,7 +94,8 @@ static PetscBool IsTooLong(const SalvoSolver *s, const SalvoQuality *q)
 }
 
 /* Solves for resident columns, and refines. */
-PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x, SalvoQuality *quality)
+PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x,
+                                 SalvoQuality *quality)
 {
   const SalvoOffset n = s->matrix.pattern.n;
   const int         kind = SALVO_WHOLE | (transpose ? SALVO_TRANSPOSED : 0);
