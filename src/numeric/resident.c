@@ -4,20 +4,19 @@
 /* The parts of the counters buffer, which is zeroed as one. */
 typedef struct {
   SalvoStatus *status;
-  SalvoIndex  *tickets, *progress, *assembled, *exponent;
+  SalvoIndex  *progress, *assembled, *exponent;
 } Counters;
 
 static size_t CounterBytes(const SalvoPlan *plan)
 {
-  return sizeof(SalvoStatus) + sizeof(SalvoIndex) * (plan->stageCount + 2 * (size_t)plan->stripCount + plan->frontCount + plan->order.n);
+  return sizeof(SalvoStatus) + sizeof(SalvoIndex) * (2 * (size_t)plan->stripCount + plan->frontCount + plan->order.n);
 }
 
 static Counters CountersOf(const SalvoSolver *s)
 {
   Counters c = {.status = s->planned.counters.data};
 
-  c.tickets = (SalvoIndex *)(c.status + 1);
-  c.progress = c.tickets + s->plan.stageCount;
+  c.progress = (SalvoIndex *)(c.status + 1);
   c.assembled = c.progress + 2 * (size_t)s->plan.stripCount;
   c.exponent = c.assembled + s->plan.frontCount;
   return c;
@@ -70,9 +69,7 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
   PetscCall(MirrorPlanArray(places, plan->entryCount));
   PetscCall(MirrorPlanArray(tasks, plan->taskCount));
   PetscCall(MirrorPlanArray(steps, plan->stepCount));
-  PetscCall(MirrorPlanArray(runs, plan->runCount + 1));
-  PetscCall(SalvoMirror(engine, &s->planned.order[0], plan->order.row, plan->order.n * sizeof(SalvoIndex)));
-  if (!plan->symmetric) PetscCall(SalvoMirror(engine, &s->planned.order[1], plan->order.column, plan->order.n * sizeof(SalvoIndex)));
+  for (int side = 0; side < SalvoPlanSides(plan); side++) PetscCall(MirrorPlanArray(position[side], plan->order.n));
   SalvoReserve(engine, &s->planned.scaled, plan->entryCount * sizeof(SalvoScalar));
   SalvoReserve(engine, &s->planned.counters, CounterBytes(plan));
   s->planResident = !engine->wanted;
@@ -85,7 +82,8 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
       .borders = s->planned.borders.data,
       .maps = s->planned.maps.data,
       .places = s->planned.places.data,
-      .order = {s->planned.order[0].data, s->planned.order[!plan->symmetric].data},
+      .order = {plan->order.row, plan->order.column},
+      .position = {s->planned.position[0].data, s->planned.position[!plan->symmetric].data},
       .scaled = s->planned.scaled.data,
       .pivots = s->held.pivots.data,
   };
@@ -175,13 +173,12 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   s->projector[0][0].ready = s->projector[1][0].ready = PETSC_FALSE;
 
   const Counters   counters = CountersOf(s);
-  SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, NULL, counters.progress, counters.assembled, s->clocks.data};
+  SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, counters.progress, counters.assembled, s->clocks.data};
 
   for (SalvoIndex k = 0; k < s->plan.stageCount; k++) {
     stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].first;
     stage.count = s->plan.stages[k].count;
     stage.tile = s->plan.stages[k].tile;
-    stage.ticket = counters.tickets + k;
     SalvoLaunch(&s->engine, factor, &stage);
   }
   PetscCall(SalvoDownload(&s->engine, &s->status, counters.status, sizeof(s->status)));
@@ -205,8 +202,7 @@ PetscErrorCode SalvoSolverSweep(SalvoSolver *s, int kind, PetscBool accumulate, 
   SalvoSweeps      sweeps = {
            .factors = s->factors,
            .steps = s->planned.steps.data,
-           .runs = s->planned.runs.data,
-           .stages = {plan->sweepStages[0], plan->sweepStages[1], plan->sweepStages[2], plan->sweepStages[3]},
+           .stages = plan->sweepStages,
            .frontCount = plan->frontCount,
            .forwardSteps = plan->forwardSteps,
            .slots = plan->slots,

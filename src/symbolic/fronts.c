@@ -100,7 +100,8 @@ PetscErrorCode SalvoPlanStrips(SalvoPlan *plan)
     front->slot = (SalvoIndex)slots;
     slots += front->borderRows;
   }
-  PetscCall(SalvoIndexCast(slots, &plan->slots));
+  PetscCall(SalvoIndexCast(slots + plan->order.n, &plan->slots)); /* b follows them */
+  plan->slots -= plan->order.n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

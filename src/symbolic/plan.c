@@ -54,7 +54,7 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
 PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan)
 {
   void *arrays[] = {plan->fronts, plan->children, plan->borders,    plan->maps,  plan->strips, plan->sources, plan->places,
-                    plan->runs,   plan->sequence, plan->levelStart, plan->tasks, plan->stages, plan->steps};
+                    plan->position[0], plan->position[1],   plan->sequence, plan->levelStart, plan->tasks, plan->stages, plan->steps};
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) PetscCall(PetscFree(arrays[k]));

@@ -62,7 +62,8 @@ typedef struct {
   const SalvoStrip  *strips;
   const SalvoIndex  *borders, *maps;
   const SalvoPlace  *places;
-  const SalvoIndex  *order[2]; /* position -> row, column */
+  const SalvoIndex  *order[2]; /* position -> row, column; on the host */
+  const SalvoIndex  *position[2]; /* row, column -> position */
   const SalvoReal   *scale[2];
   const SalvoScalar *scaled;
   SalvoScalar       *arena;
@@ -76,17 +77,15 @@ typedef struct {
   SalvoReal        nullPivot;  /* a pivot this small is taken as zero, and replaced by 1 */
   SalvoReal        nullColumn; /* which is valid only if the rest of its row and column is this small */
   SalvoStatus     *status;
-  SalvoIndex      *ticket;    /* zeroed, as are the next two */
-  SalvoIndex      *progress;  /* [2 strips] by strip and side: finished columns */
-  SalvoIndex      *assembled; /* [fronts] finished tiles of the children's blocks */
+  SalvoIndex      *progress;  /* [2 strips] zeroed; by strip and side: finished columns */
+  SalvoIndex      *assembled; /* [fronts] zeroed; finished tiles of the children's blocks */
   SalvoClock      *clocks;    /* [1 + levels] or NULL */
 } SalvoFactorStage;
 
 typedef struct {
   SalvoFactors       factors;
   const SalvoStep   *steps;
-  const SalvoIndex  *runs;
-  SalvoStage         stages[4]; /* as in the plan */
+  const SalvoStage  *stages; /* [SALVO_SWEEP_STAGES] on the host */
   SalvoIndex         frontCount, forwardSteps, slots;
   bool               forward, backward; /* a sweep on its own takes and gives vectors in A's numbering too */
   bool               transpose, accumulate;

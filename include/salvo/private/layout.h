@@ -16,7 +16,6 @@
 
 #define SALVO_NARROW_TILE 32 /* one warp's tile */
 #define SALVO_WIDE_TILE   64 /* four warps' tile */
-#define SALVO_LONGEST_RUN 8 /* steps of a solve that one block takes at a time */
 
 typedef struct {
   SalvoOffset block;                      /* contribution block, in the arena */
@@ -55,7 +54,7 @@ typedef struct {
   SalvoIndex entry, entries;        /* of A, in places and in the scaled values */
 } SalvoTask;
 
-/* Consecutive tasks, or runs of steps, of one tile size: one launch. */
+/* Consecutive tasks, or steps, of one tile size: one launch. */
 typedef struct {
   SalvoIndex first, count, tile;
 } SalvoStage;
@@ -63,7 +62,11 @@ typedef struct {
 /* One strip in one sweep of a solve. */
 typedef struct {
   SalvoIndex front, strip;
+  SalvoIndex last; /* the front's last strip, to save kernels a dependent load */
 } SalvoStep;
+
+/* The stages of the forward sweep. Those of the backward one follow, in reverse. */
+enum { SALVO_SWEEP_CROWDED, SALVO_SWEEP_NARROW, SALVO_SWEEP_WIDE, SALVO_SWEEP_STAGES = 6 };
 
 /* Even, so that every column can be copied 16 bytes at a time. */
 SALVO_INLINE SalvoIndex SalvoStripStride(SalvoStrip strip)
@@ -71,11 +74,14 @@ SALVO_INLINE SalvoIndex SalvoStripStride(SalvoStrip strip)
   return (strip.rows + 1) & ~1;
 }
 
+SALVO_INLINE SalvoIndex SalvoStripColumns(SalvoStrip strip, SalvoIndex pivots)
+{
+  return strip.first < pivots ? strip.first + strip.rows : pivots;
+}
+
 SALVO_INLINE SalvoOffset SalvoStripOffset(SalvoStrip strip, SalvoIndex pivots, int side)
 {
-  const SalvoIndex columns = strip.first < pivots ? strip.first + strip.rows : pivots;
-
-  return strip.offset + (SalvoOffset)side * SalvoStripStride(strip) * columns;
+  return strip.offset + (SalvoOffset)side * SalvoStripStride(strip) * SalvoStripColumns(strip, pivots);
 }
 
 /* Where row 0 of a column of a contribution block lies. A symmetric block is its packed lower triangle. */

@@ -97,7 +97,7 @@ typedef struct {
 
 /* Buffers that last as long as a plan. */
 typedef struct {
-  SalvoBuffer fronts, children, strips, borders, maps, sources, places, tasks, steps, runs, order[2], scaled, counters, arena;
+  SalvoBuffer fronts, children, strips, borders, maps, sources, places, tasks, steps, position[2], scaled, counters, arena;
 } SalvoPlanBuffers;
 
 typedef struct {

@@ -24,9 +24,9 @@ typedef struct {
   SalvoIndex  levels, taskCount, stageCount;
 
   SalvoStep  *steps; /* the forward sweep, then the backward one; each depends only on earlier ones */
-  SalvoIndex *runs;  /* [runCount + 1] in steps */
-  SalvoIndex  stepCount, runCount, forwardSteps;
-  SalvoStage  sweepStages[4]; /* narrow and wide fronts forward, wide and narrow ones backward */
+  SalvoIndex *position[2]; /* [n] row, and unless symmetric column -> position */
+  SalvoIndex  stepCount, forwardSteps;
+  SalvoStage  sweepStages[SALVO_SWEEP_STAGES];
 
   SalvoOffset factorSize; /* the arena begins with the factors */
   SalvoOffset arenaSize;

@@ -14,7 +14,7 @@ __device__ inline void ClockBegin(SalvoClock *clocks)
 
 __device__ inline void ClockEnd(SalvoClock *clocks, int index)
 {
-  if (clocks && threadIdx.x == 0) atomicMax(clocks + 1 + index, Nanoseconds());
+  if (clocks && threadIdx.x % 32 == 0) atomicMax(clocks + 1 + index, Nanoseconds());
 }
 
 } // namespace salvo

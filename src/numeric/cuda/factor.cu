@@ -1,7 +1,7 @@
 // The factorization: one block to a tile, which it assembles, updates at full rank, finishes and writes once.
 //
-// A stage is one launch over fronts of any size and of several levels. Blocks draw tasks in the plan's order and wait on counters for
-// earlier ones, so a wait is always for a block that has started. Work on the next columns overlaps a slow diagonal tile by itself.
+// A stage is one launch over fronts of any size and of several levels. Blocks wait on counters for earlier tasks. The GPU starts blocks
+// in order, so a wait is always for one that has started. Work on the next columns overlaps a slow diagonal tile by itself.
 #include "clocks.cuh"
 #include "diagonal.cuh"
 #include "kernels.h"
@@ -53,11 +53,10 @@ struct TileTask {
   Job                    &job;
   Tile<Size>              tile; // negated until it is finished, so that the update adds
 
-  __device__ void Draw()
+  __device__ void Begin()
   {
     if (threadIdx.x == 0) {
-      const int ticket = atomicAdd(stage.ticket, 1);
-      const SalvoTask  task = stage.tasks[ticket];
+      const SalvoTask  task = stage.tasks[blockIdx.x];
       const SalvoFront front = f.fronts[task.front];
       const int        strips[2] = {task.rowStrip, task.columnStrip}, sides[2] = {task.side, !Symmetric && !task.side};
 
@@ -272,7 +271,7 @@ __global__ void __launch_bounds__(Tile<Size>::Threads, BlocksPerSM<Size>) Factor
   __shared__ Job            job;
   TileTask<Size, Symmetric> t = {stage, stage.factors, DynamicShared<Shared<Size>>(), job, {}};
 
-  t.Draw();
+  t.Begin();
   ClockBegin(stage.clocks);
   t.Compute();
   if (job.strips[1].first >= job.front.pivots) t.FinishBlock();

@@ -1,23 +1,32 @@
 /* Copies between the user's memory and the GPU. That memory is pageable and cannot safely be pinned, since it may be freed at any time.
-   So it passes through pinned slots, and several threads fill or drain those: one core copies at a quarter of the link's rate. */
+   So it passes through pinned slots, and several threads fill or drain those: one core copies at a fraction of the link's rate. */
 #ifdef SALVO_HAVE_CUDA
 #include <omp.h>
 #include <salvo/private/sys.h>
 #include "kernels.h"
 
-enum { SLOT_BYTES = 1 << 19, MOST_THREADS = 8, SLOTS = 2 * MOST_THREADS };
+enum { SLOT_BYTES = 1 << 20, MOST_THREADS = 8 };
+
+/* Pinning is slow, so a slot is made when it is first needed. */
+typedef struct {
+  char       *memory;
+  cudaEvent_t done; /* the GPU's last use of it */
+} Slot;
 
 static struct {
-  char       *memory;
-  cudaEvent_t done[SLOTS]; /* the GPU's last use of each slot */
-  int         threads, device;
+  Slot slots[MOST_THREADS][2];
+  int  threads, device;
 } staging;
 
 static PetscErrorCode FreeStaging(void)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < SLOTS; k++) SalvoCallCUDA(cudaEventDestroy(staging.done[k]));
-  SalvoCallCUDA(cudaFreeHost(staging.memory));
+  for (int k = 0; k < 2 * MOST_THREADS; k++) {
+    const Slot slot = staging.slots[k / 2][k % 2];
+
+    if (slot.done) SalvoCallCUDA(cudaEventDestroy(slot.done));
+    if (slot.memory) SalvoCallCUDA(cudaFreeHost(slot.memory));
+  }
   memset(&staging, 0, sizeof(staging));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -30,27 +39,32 @@ static PetscErrorCode PrepareStaging(void)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
   SalvoCallCUDA(cudaGetDevice(&staging.device));
-  SalvoCallCUDA(cudaMallocHost((void **)&staging.memory, (size_t)SLOTS * SLOT_BYTES));
-  for (int k = 0; k < SLOTS; k++) SalvoCallCUDA(cudaEventCreateWithFlags(&staging.done[k], cudaEventDisableTiming));
   PetscCall(PetscRegisterFinalize(FreeStaging));
   staging.threads = PetscClipInterval(omp_get_max_threads() / ranks, 1, MOST_THREADS);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static cudaError_t Pass(int k, char *to, const char *from, size_t bytes, SalvoCopyKind kind, SalvoStream stream)
+static cudaError_t Acquire(Slot *slot)
 {
-  char *const slot = staging.memory + (size_t)k * SLOT_BYTES;
-  cudaError_t error = cudaEventSynchronize(staging.done[k]);
+  if (slot->memory) return cudaEventSynchronize(slot->done);
 
-  if (kind == SALVO_COPY_IN) {
-    memcpy(slot, from, bytes);
-    if (!error) error = cudaMemcpyAsync(to, slot, bytes, cudaMemcpyHostToDevice, stream);
-    return error ? error : cudaEventRecord(staging.done[k], stream);
-  }
-  if (!error) error = cudaMemcpyAsync(slot, from, bytes, cudaMemcpyDeviceToHost, stream);
-  if (!error) error = cudaEventRecord(staging.done[k], stream);
-  if (!error) error = cudaEventSynchronize(staging.done[k]);
-  memcpy(to, slot, bytes);
+  const cudaError_t error = slot->done ? cudaSuccess : cudaEventCreateWithFlags(&slot->done, cudaEventDisableTiming);
+
+  return error ? error : cudaMallocHost((void **)&slot->memory, SLOT_BYTES);
+}
+
+static cudaError_t Pass(Slot *slot, char *to, const char *from, size_t bytes, SalvoCopyKind kind, SalvoStream stream)
+{
+  const bool  in = kind == SALVO_COPY_IN;
+  cudaError_t error = Acquire(slot);
+
+  if (error) return error;
+  if (in) memcpy(slot->memory, from, bytes);
+  error = cudaMemcpyAsync(in ? to : slot->memory, in ? slot->memory : from, bytes, in ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, stream);
+  if (!error) error = cudaEventRecord(slot->done, stream);
+  if (error || in) return error;
+  error = cudaEventSynchronize(slot->done);
+  memcpy(to, slot->memory, bytes);
   return error;
 }
 
@@ -63,7 +77,7 @@ static int PassShare(const SalvoCopy *c, int thread, int threads, SalvoStream st
   for (size_t piece = thread; piece < perRun * c->count && !error; piece += threads) {
     const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
 
-    error = Pass(2 * thread + piece / threads % 2, (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
+    error = Pass(&staging.slots[thread][piece / threads % 2], (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
                  PetscMin(c->bytes - at, SLOT_BYTES), c->kind, stream);
   }
   return error;
@@ -79,7 +93,7 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
     return c.count == 1 ? cudaMemcpyAsync(c.to, c.from, c.bytes, cudaMemcpyDeviceToDevice, stream)
                         : cudaMemcpy2DAsync(c.to, c.toPitch, c.from, c.fromPitch, c.bytes, c.count, cudaMemcpyDeviceToDevice, stream);
   }
-  if (!staging.threads && PrepareStaging()) return cudaErrorMemoryAllocation;
+  if (!staging.threads && PrepareStaging()) return cudaErrorInitializationError;
   if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
 #pragma omp parallel num_threads(staging.threads) reduction(max : error)
   error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);

@@ -33,9 +33,29 @@ __device__ inline void AwaitCopies()
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
+// base + index in one instruction. Left to itself, the compiler merges chains of such sums and redoes each in 64 bits.
+template <typename T>
+__device__ inline T *Indexed(T *base, int index)
+{
+  T *address;
+
+  asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(address) : "r"(index), "n"(sizeof(T)), "l"(base));
+  return address;
+}
+
 __device__ inline void PrefetchToL2(const void *address)
 {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// For a whole warp to call. data is 16-byte aligned, and count is even.
+__device__ inline void PrefetchRange(const double *data, int count)
+{
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x % 32 == 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(data), "r"(8 * count));
+#else
+  for (int k = threadIdx.x % 32 * 16; k < count; k += 512) PrefetchToL2(data + k);
+#endif
 }
 
 __device__ inline int LoadAcquire(const int *address)
