@@ -5,7 +5,8 @@
 #define SWEEPS 3 /* breadth-first searches of each piece */
 
 /* Coarsening costs several times as much as those. It is tried where factoring the separator outweighs a pass over the piece, unless
-   the separator is below this share of one above it, or coarsening has lost to the levels so many times in a row, or once clearly. */
+   the separator is below this share of one above it, or coarsening has lost to the levels so many times in a row, or once clearly.
+   It is always tried where the best level is lopsided. */
 #define PASS_COST   3.0 /* for each edge */
 #define SIGNIFICANT 0.12
 #define MAX_LOSSES  3
@@ -43,6 +44,11 @@ static PetscErrorCode OrderWithoutCut(const SalvoPiece *graph, SalvoIndex *seque
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool IsLopsided(const SalvoPiece *graph, const SalvoCut *cut)
+{
+  return PetscMax(cut->weight[0], cut->weight[1]) > LOPSIDED * graph->total;
+}
+
 static PetscErrorCode Cut(const Dissection *d, const SalvoPiece *graph, History *history, SalvoCut *cut)
 {
   SalvoCut levels = {d->candidate, {0}};
@@ -52,7 +58,7 @@ static PetscErrorCode Cut(const Dissection *d, const SalvoPiece *graph, History 
 
   const double size = levels.weight[0] ? levels.weight[SALVO_SEPARATOR] : graph->total;
   const bool   matters = size * size * size > PASS_COST * graph->start[graph->n] && size > SIGNIFICANT * history->largest;
-  const bool   coarsen = matters && history->losses < MAX_LOSSES;
+  const bool   coarsen = (matters && history->losses < MAX_LOSSES) || (size > 0 && IsLopsided(graph, &levels));
 
   if (coarsen) PetscCall(SalvoCutByCoarsening(graph, &d->work, cut));
 
@@ -92,7 +98,7 @@ static PetscErrorCode OrderPiece(const Dissection *d, SalvoPiece *graph, History
     SalvoOrderLeaf(&d->whole, graph->label, graph->n, d->slot, sequence);
   else {
     PetscCall(Cut(d, graph, &history, &cut));
-    history.lopsided = PetscMax(cut.weight[0], cut.weight[1]) > LOPSIDED * graph->total ? history.lopsided + 1 : 0;
+    if (cut.weight[SALVO_SEPARATOR]) history.lopsided = IsLopsided(graph, &cut) ? history.lopsided + 1 : 0;
     if (cut.weight[0] && history.lopsided <= MAX_LOPSIDED) PetscCall(OrderParts(d, graph, history, sequence));
     else PetscCall(OrderWithoutCut(graph, sequence));
   }
