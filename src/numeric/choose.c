@@ -1,15 +1,15 @@
 /* The choices that "auto" stands for. */
 #include "numeric.h"
 
-/* Up to this many unknowns minimum degree fills about as much as nested dissection, in a fraction of the time. The GPU needs
+/* Up to this many unknowns minimum degree fills about as much as nested dissection, in half the time. The GPU needs
    dissection's short chains of dependent fronts much sooner than the host needs its lower fill. */
-#define AMD_FOR_HOST 10000
+#define AMD_FOR_HOST 5000
 #define AMD_FOR_GPU  500
 
 /* Seconds for one factorization and one solve. */
-#define HOST_PER_FLOP  5e-11
-#define HOST_PER_ENTRY 4e-9
-#define HOST_PER_TASK  3e-7
+#define HOST_PER_FLOP  2e-11
+#define HOST_PER_ENTRY 1.8e-9
+#define HOST_PER_TASK  8e-8
 #define GPU_FIXED      5e-5
 #define GPU_PER_LINK   1.5e-5 /* of the plan's chain */
 #define CROSSING       4e-5   /* extra, when the operands live on the other side */
