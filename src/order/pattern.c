@@ -88,6 +88,56 @@ static PetscErrorCode RemoveRepeatedEdges(SalvoPattern *graph)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether each entry has its mirror image, and order permutes rows and columns alike. next is workspace for each row. */
+static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order, SalvoIndex *next)
+{
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    if (order->row[i] != order->column[i]) return PETSC_FALSE;
+    next[i] = A->start[i];
+  }
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    for (SalvoIndex e = next[i]; e < A->start[i + 1]; e++) {
+      const SalvoIndex j = A->column[e];
+
+      if (j < i || next[j] == A->start[j + 1] || A->column[next[j]++] != i) return PETSC_FALSE;
+    }
+  }
+  return PETSC_TRUE;
+}
+
+static void ListRows(const SalvoPattern *A, const SalvoOrder *order, const SalvoIndex *columnNode, SalvoPattern *graph)
+{
+  for (SalvoIndex v = 0, count = 0; v < order->nodes; graph->start[++v] = count) {
+    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
+      for (SalvoIndex e = A->start[order->row[k]], end = A->start[order->row[k] + 1]; e < end; e++) {
+        count += (graph->column[count] = columnNode[A->column[e]]) != v;
+      }
+    }
+  }
+}
+
+static void ListRowsAndColumns(const SalvoPattern *A, const SalvoIndex *rowNode, const SalvoIndex *columnNode, SalvoPattern *graph)
+{
+  SalvoIndex *restrict start = graph->start, *restrict neighbor = graph->column;
+
+  for (int fill = 0; fill < 2; fill++) {
+    for (SalvoIndex i = 0; i < A->n; i++) {
+      for (SalvoIndex e = A->start[i], end = A->start[i + 1], v = rowNode[i]; e < end; e++) {
+        const SalvoIndex w = columnNode[A->column[e]];
+
+        if (v == w) continue;
+        if (fill) {
+          neighbor[start[v + 1]] = w;
+          neighbor[start[w + 1]] = v;
+        }
+        start[v + 1]++;
+        start[w + 1]++;
+      }
+    }
+    if (!fill) SalvoCountsToStarts(graph->n, start);
+  }
+}
+
 /* The graph whose vertices are the nodes of order. Neighbours are not sorted. */
 PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph)
 {
@@ -95,29 +145,18 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *o
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(order->n, &rowNode, order->n, &columnNode));
+
+  const PetscBool symmetric = StaysSymmetric(pattern, order, rowNode);
+
   for (SalvoIndex v = 0; v < order->nodes; v++) {
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) rowNode[order->row[k]] = columnNode[order->column[k]] = v;
   }
   graph->n = order->nodes;
   PetscCall(PetscCalloc1(graph->n + 1, &graph->start));
-  PetscCall(PetscMalloc1(2 * (size_t)pattern->start[pattern->n] + 1, &graph->column));
-  for (int fill = 0; fill < 2; fill++) {
-    for (SalvoIndex i = 0; i < pattern->n; i++) {
-      for (SalvoIndex e = pattern->start[i]; e < pattern->start[i + 1]; e++) {
-        const SalvoIndex v = rowNode[i], w = columnNode[pattern->column[e]];
-
-        if (v == w) continue;
-        if (fill) {
-          graph->column[graph->start[v + 1]] = w;
-          graph->column[graph->start[w + 1]] = v;
-        }
-        graph->start[v + 1]++;
-        graph->start[w + 1]++;
-      }
-    }
-    if (!fill) SalvoCountsToStarts(graph->n, graph->start);
-  }
+  PetscCall(PetscMalloc1((symmetric ? 1 : 2) * (size_t)pattern->start[pattern->n] + 1, &graph->column));
+  if (symmetric) ListRows(pattern, order, columnNode, graph);
+  else ListRowsAndColumns(pattern, rowNode, columnNode, graph);
   PetscCall(PetscFree2(rowNode, columnNode));
-  PetscCall(RemoveRepeatedEdges(graph));
+  if (!symmetric || order->nodes < order->n) PetscCall(RemoveRepeatedEdges(graph));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
