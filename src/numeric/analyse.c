@@ -58,19 +58,37 @@ static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *valu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Never 0. */
+static uint64_t HashValues(const SalvoScalar *values, SalvoIndex count)
+{
+  uint64_t hash = 0, bits;
+
+  for (SalvoIndex e = 0; e < count; e++) {
+    memcpy(&bits, &values[e], sizeof(bits));
+    hash = SalvoScramble(hash ^ bits ^ bits >> 32);
+  }
+  return hash | 1;
+}
+
 /* Matches and scales for these values, and orders again if that regroups the pivots. An incomplete matching is taken up only if
    null pivots are allowed. */
 PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed)
 {
-  SalvoMatching matching;
+  const uint64_t hash = HashValues(values, solver->matrix.pattern.start[solver->matrix.pattern.n]);
+  SalvoMatching  matching;
 
   PetscFunctionBegin;
+  *unmatchedRow = -1;
+  *changed = PETSC_FALSE;
+  if (hash == solver->matched) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(SALVO_Match, 0, 0, 0, 0));
   PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, &matching));
   PetscCall(PetscLogEventEnd(SALVO_Match, 0, 0, 0, 0));
   *unmatchedRow = matching.unmatchedRow;
-  *changed = PETSC_FALSE;
-  if (matching.unmatchedRow < 0 || solver->policy.nullPivots) PetscCall(AdoptMatching(solver, values, &matching, changed));
+  if (matching.unmatchedRow < 0 || solver->policy.nullPivots) {
+    PetscCall(AdoptMatching(solver, values, &matching, changed));
+    solver->matched = matching.unmatchedRow < 0 ? hash : 0;
+  }
   PetscCall(SalvoMatchingDestroy(&matching));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,12 +32,6 @@ typedef struct {
 #define SALVO_LEAF_WEIGHT   64
 #define SALVO_LEAF_VERTICES 8
 
-static inline uint64_t SalvoScramble(uint64_t key)
-{
-  key = (key + 1) * 0x9e3779b97f4a7c15u;
-  return (key ^ key >> 32) * 0xd6e8feb86659fd93u;
-}
-
 /* piece.c */
 PETSC_INTERN PetscErrorCode SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph);
 PETSC_INTERN PetscErrorCode SalvoPieceFree(SalvoPiece *graph);

@@ -7,7 +7,7 @@
 PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
 {
   PetscFunctionBegin;
-  order->n = order->nodes = n;
+  *order = (SalvoOrder){.n = n, .nodes = n};
   PetscCall(PetscMalloc3(n + 1, &order->start, n, &order->row, n, &order->column));
   for (SalvoIndex k = 0; k < n; k++) order->start[k] = order->row[k] = order->column[k] = k;
   order->start[n] = n;
@@ -18,6 +18,7 @@ PetscErrorCode SalvoOrderDestroy(SalvoOrder *order)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree3(order->start, order->row, order->column));
+  PetscCall(PetscFree(order->loose));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,6 +102,18 @@ static PetscErrorCode FollowColumns(const SalvoOrder *order, const SalvoIndex *c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each half of a loose pair becomes a node, which has a shorter column and may sink lower in the tree. */
+static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted)
+{
+  permuted->nodes = 0;
+  for (SalvoIndex k = 0, position = 0; k < order->nodes; k++) {
+    const SalvoIndex v = sequence[k];
+
+    if (order->loose[v]) permuted->start[++permuted->nodes] = position + 1;
+    permuted->start[++permuted->nodes] = position += order->start[v + 1] - order->start[v];
+  }
+}
+
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
 PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
                                     const SalvoIndex *givenColumns, SalvoOrder *reordered)
@@ -122,6 +135,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
     PetscCall(SalvoPatternDestroy(&graph));
   }
   PetscCall(SalvoOrderPermute(order, sequence, reordered));
+  if (order->loose) SplitLoosePairs(order, sequence, reordered);
   PetscCall(PetscFree(sequence));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,6 +9,9 @@
 /* After scaling, entries are at most about 1. A diagonal entry this large is a good pivot without a partner. */
 #define STANDS_ALONE 0.05
 
+/* And an entry this large ties a pair about as well as the matching's. */
+#define GOOD_TIE 0.1
+
 PetscBool SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *values, const SalvoOrder *order)
 {
   for (SalvoIndex k = 0; k < order->n; k++) {
@@ -61,17 +64,73 @@ static void PairAlongCycle(const SalvoIndex *cycle, SalvoIndex length, const Sal
   }
 }
 
+/* A constraint has no diagonal. The matching may pair some with variables that tie them in a cycle, and together those pairs can be
+   singular. That cannot happen among constraints that each take a variable which no later constraint has. */
+typedef struct {
+  const SalvoPattern *A;
+  const SalvoScalar  *values;
+  const SalvoIndex   *exponent;
+  const SalvoReal    *strength;
+  SalvoIndex         *partner;
+  SalvoIndex         *open;  /* [n] of a variable: its constraints that have yet to take one; of a constraint: 1 until it has */
+  SalvoIndex         *ready; /* [2n] variables with one open constraint: from the front those paired with it, then the others */
+  SalvoIndex          paired, others;
+} Peeling;
+
+static void OfferVariable(Peeling *p, SalvoIndex v)
+{
+  if (p->open[v] != 1 || p->strength[v] < STANDS_ALONE) return;
+  if (p->strength[p->partner[v]] == 0 && p->open[p->partner[v]]) p->ready[p->paired++] = v;
+  else if (p->partner[v] == v) p->ready[p->A->n + p->others++] = v;
+}
+
+static void TakeVariable(Peeling *p, SalvoIndex v)
+{
+  const SalvoPattern *A = p->A;
+  SalvoIndex          e = A->start[v];
+
+  if (!p->open[v]) return;
+  while (p->strength[A->column[e]] != 0 || !p->open[A->column[e]]) e++;
+
+  const SalvoIndex c = A->column[e], before = p->partner[c];
+
+  if (before != v && (p->strength[before] < STANDS_ALONE || ldexp(fabs(p->values[e]), p->exponent[v] + p->exponent[c]) < GOOD_TIE)) return;
+  p->partner[before] = before;
+  p->partner[c] = v;
+  p->partner[v] = c;
+  p->open[c] = 0;
+  for (e = A->start[c]; e < A->start[c + 1]; e++) {
+    if (p->strength[A->column[e]] == 0) continue;
+    p->open[A->column[e]]--;
+    OfferVariable(p, A->column[e]);
+  }
+}
+
+/* Keeps the matching's pairs wherever they will do. */
+static void BreakCycles(Peeling *p)
+{
+  const SalvoPattern *A = p->A;
+
+  for (SalvoIndex c = 0; c < A->n; c++) {
+    if (p->strength[c] != 0) continue;
+    p->open[c] = 1;
+    for (SalvoIndex e = A->start[c]; e < A->start[c + 1]; e++) p->open[A->column[e]] += p->strength[A->column[e]] != 0;
+  }
+  for (SalvoIndex v = 0; v < A->n; v++) OfferVariable(p, v);
+  for (SalvoIndex next = 0; p->paired || next < p->others;) TakeVariable(p, p->paired ? p->ready[--p->paired] : p->ready[A->n + next++]);
+}
+
 /* Also makes the scaling symmetric. The stronger pivot of a pair comes first: in a saddle point it can then be taken on its own,
-   and gives its partner a diagonal. */
+   and gives its partner a diagonal. The pairs that are known to be free of cycles need no more than that. */
 PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching,
                                                SalvoOrder *order)
 {
   const SalvoIndex n = matching->n, unvisited = -1;
-  SalvoIndex      *partner, *cycle, position = 0;
+  SalvoIndex      *partner, *open, *scratch, position = 0;
   SalvoReal       *strength;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(n, &partner, n, &cycle, n, &strength));
+  PetscCall(PetscCalloc4(n, &partner, n, &open, 2 * (size_t)n, &scratch, n, &strength));
   for (SalvoIndex i = 0; i < n; i++) {
     const SalvoIndex e = SalvoPatternFind(pattern, i, i), exponent = (matching->rowExponent[i] + matching->columnExponent[i]) / 2;
 
@@ -82,10 +141,12 @@ PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, cons
   for (SalvoIndex first = 0; first < n; first++) {
     SalvoIndex length = 0;
 
-    for (SalvoIndex i = first; i >= 0 && partner[i] == unvisited; i = matching->column[i]) partner[i] = cycle[length++] = i;
-    PairAlongCycle(cycle, length, strength, partner);
+    for (SalvoIndex i = first; i >= 0 && partner[i] == unvisited; i = matching->column[i]) partner[i] = scratch[length++] = i;
+    PairAlongCycle(scratch, length, strength, partner);
   }
+  BreakCycles(&(Peeling){pattern, values, matching->rowExponent, strength, partner, open, scratch, 0, 0});
   PetscCall(SalvoOrderCreate(n, order));
+  PetscCall(PetscMalloc1(n, &order->loose));
   order->nodes = 0;
   for (SalvoIndex i = 0; i < n; i++) {
     const SalvoIndex j = partner[i], stronger = strength[j] > strength[i] ? j : i;
@@ -93,9 +154,10 @@ PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, cons
     if (j < i) continue;
     order->row[position++] = stronger;
     if (j != i) order->row[position++] = i + j - stronger;
+    order->loose[order->nodes] = j != i && strength[i + j - stronger] == 0 && !open[i + j - stronger];
     order->start[++order->nodes] = position;
   }
   PetscCall(PetscArraycpy(order->column, order->row, n));
-  PetscCall(PetscFree3(partner, cycle, strength));
+  PetscCall(PetscFree4(partner, open, scratch, strength));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

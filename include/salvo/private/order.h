@@ -15,6 +15,7 @@ typedef struct {
   SalvoIndex  n, nodes;
   SalvoIndex *start;        /* [nodes + 1] each node's first position */
   SalvoIndex *row, *column; /* [n] position -> row and column of A */
+  bool       *loose;        /* [nodes] or NULL: a pair whose first pivot need only come before its second, once the nodes are ordered */
 } SalvoOrder;
 
 /* A transversal of largest product. Entry (i, j) times 2^(rowExponent[i] + columnExponent[j]) is at most about 1,
@@ -33,6 +34,12 @@ typedef enum {
   SALVO_ORDERING_DISSECTION,
   SALVO_ORDERING_GIVEN
 } SalvoOrdering;
+
+static inline uint64_t SalvoScramble(uint64_t key)
+{
+  key = (key + 1) * 0x9e3779b97f4a7c15u;
+  return (key ^ key >> 32) * 0xd6e8feb86659fd93u;
+}
 
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);

@@ -109,6 +109,7 @@ typedef struct {
 
   SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
   SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
+  uint64_t    matched; /* a hash of the values for which base and grouping are a complete matching, or 0 */
   SalvoPlan   plan;
 
   SalvoEngine        engine;
