@@ -162,6 +162,7 @@ PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
   PetscCall(SalvoMatrixDestroy(&s->matrix));
   PetscCall(PetscFree(s->givenColumns));
   PetscCall(PetscFree(s->base));
+  PetscCall(PetscFree(s->kept));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

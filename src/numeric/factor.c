@@ -41,16 +41,6 @@ static PetscErrorCode RunPlan(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetHostValues(SalvoSolver *s, SalvoScalar **values)
-{
-  const size_t entries = s->matrix.pattern.start[s->matrix.pattern.n];
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(entries, values));
-  PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, entries * sizeof(**values)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A matching sees only nonzeros. If the user stores zeros, other values in the same pattern may do. */
 static SalvoFailure KindOfSingularity(const SalvoMatrix *A, const SalvoScalar *values)
 {
@@ -66,7 +56,7 @@ static PetscErrorCode Rematch(SalvoSolver *s, PetscBool *changed)
   SalvoIndex   unmatchedRow;
 
   PetscFunctionBegin;
-  PetscCall(GetHostValues(s, &values));
+  PetscCall(SalvoSolverGetHostValues(s, &values));
   PetscCall(SalvoSolverMatch(s, values, &unmatchedRow, changed));
   if (unmatchedRow >= 0 && !s->policy.nullPivots) Fail(s, KindOfSingularity(&s->matrix, values), unmatchedRow);
   PetscCall(PetscFree(values));
@@ -111,7 +101,7 @@ static PetscErrorCode FailIfSingular(SalvoSolver *s)
   SalvoIndex    row;
 
   PetscFunctionBegin;
-  PetscCall(GetHostValues(s, &values));
+  PetscCall(SalvoSolverGetHostValues(s, &values));
   if (!s->base) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, &matching));
   if (matching.unmatchedRow >= 0) Fail(s, KindOfSingularity(&s->matrix, values), matching.unmatchedRow);
   else {
@@ -222,7 +212,7 @@ static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
     if (shift == 0) {
       SalvoScalar *values;
 
-      PetscCall(GetHostValues(s, &values));
+      PetscCall(SalvoSolverGetHostValues(s, &values));
       for (SalvoIndex e = 0; e < s->matrix.pattern.start[s->matrix.pattern.n]; e++) shift = PetscMax(shift, FIRST_SHIFT * fabs(values[e]));
       PetscCall(PetscFree(values));
     } else shift *= 2;

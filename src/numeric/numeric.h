@@ -23,13 +23,13 @@
 
 /* How good a solution is, in the worst of its columns. */
 typedef struct {
-  SalvoReal backward;      /* |r| / ||A||x| + |b||, which bounds the normwise backward error */
-  SalvoReal scaled;        /* the same with the rows scaled */
-  SalvoReal componentwise; /* the largest such ratio in one row */
-  SalvoReal relative;      /* |r| / |b| */
-  SalvoReal drift;         /* how much the last step changed the size of x, where the relative residual is not small */
+  SalvoReal backward;                  /* |r| / ||A||x| + |b||, which bounds the normwise backward error */
+  SalvoReal scaled;                    /* the same with the rows scaled */
+  SalvoReal componentwise;             /* the largest such ratio in one row */
+  SalvoReal relative;                  /* |r| / |b| */
+  SalvoReal drift;                     /* how much the last step changed the size of x, where the relative residual is not small */
   SalvoReal size[SALVO_SOLVE_COLUMNS]; /* ||A||x| + |b|| of each column */
-  PetscInt  steps;         /* of refinement */
+  PetscInt  steps;                     /* of refinement */
 } SalvoQuality;
 
 typedef enum {
@@ -65,10 +65,14 @@ PETSC_INTERN PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOr
 PETSC_INTERN PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoChooseBackend(SalvoSolver *solver);
 
-/* resident.c */
+/* values.c */
+PETSC_INTERN PetscErrorCode SalvoSolverMakeMatrixResident(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoSolverLoad(SalvoSolver *solver, SalvoOperand values);
 PETSC_INTERN PetscErrorCode SalvoSolverShift(SalvoSolver *solver, SalvoReal shift);
-PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver);
+PETSC_INTERN PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *solver, SalvoScalar **values);
+
+/* resident.c */
+PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver, SalvoOffset arenaSize);
 PETSC_INTERN PetscErrorCode SalvoSolverRunStages(SalvoSolver *solver, SalvoReal nullPivot, SalvoReal nullColumn);
 PETSC_INTERN PetscErrorCode SalvoSolverSweep(SalvoSolver *solver, int kind, PetscBool accumulate, PetscInt columns, SalvoOperand b,
                                              SalvoOperand x);
@@ -83,7 +87,8 @@ PETSC_INTERN PetscErrorCode SalvoSolverGetProduct(SalvoSolver *solver, PetscBool
 
 /* null.c */
 PETSC_INTERN PetscErrorCode SalvoSolverProveSingular(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *row);
-PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand r, SalvoScalar *work);
+PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand r,
+                                               SalvoScalar *work);
 
 /* refine.c */
 PETSC_INTERN PetscErrorCode SalvoSolverRefine(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x,

@@ -55,17 +55,18 @@ static PetscErrorCode SetUpPlain(SalvoSolver *s, SalvoProduct *product)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpTransposed(SalvoSolver *s, SalvoProduct *product)
+/* A matrix that is gathered from the private copy: the whole of a symmetric one, or else the transpose. */
+static PetscErrorCode SetUpExpansion(SalvoSolver *s, SalvoProduct *product)
 {
-  SalvoPattern transpose;
-  SalvoIndex  *source;
+  SalvoPattern transpose = {0};
+  SalvoIndex  *source = NULL;
 
   PetscFunctionBegin;
-  PetscCall(SalvoPatternTranspose(&s->matrix.pattern, &transpose, &source));
+  if (!s->matrix.symmetric) PetscCall(SalvoPatternTranspose(&s->matrix.pattern, &transpose, &source));
 
-  const SalvoCsr csr = CsrOf(&transpose);
+  const SalvoCsr csr = CsrOf(s->matrix.symmetric ? &s->matrix.pattern : &transpose);
 
-  PetscCall(SalvoUpload(&s->engine, &s->held.transposeSource, source, csr.entries * sizeof(SalvoIndex)));
+  PetscCall(SalvoUpload(&s->engine, &s->held.expansionSource, s->matrix.symmetric ? s->kept : source, csr.entries * sizeof(SalvoIndex)));
   PetscCall(SalvoProductUpload(&s->engine, &csr, product));
   PetscCall(SalvoPatternDestroy(&transpose));
   PetscCall(PetscFree(source));
@@ -75,16 +76,18 @@ static PetscErrorCode SetUpTransposed(SalvoSolver *s, SalvoProduct *product)
 /* The private copy of A, or its transpose. */
 PetscErrorCode SalvoSolverGetProduct(SalvoSolver *s, PetscBool transpose, const SalvoProduct **product)
 {
-  SalvoProduct *p = &s->product[transpose];
+  const PetscBool expanded = transpose || s->matrix.symmetric;
+  SalvoProduct   *p = &s->product[expanded];
 
   PetscFunctionBegin;
   *product = p;
-  if (!p->ready) PetscCall(transpose ? SetUpTransposed(s, p) : SetUpPlain(s, p));
-  if (transpose && p->ready && !s->transposeCurrent) {
-    const SalvoGather gather = {.entries = p->csr.entries, .source = s->held.transposeSource.data, .from = s->held.values.data, .to = p->held.values.data};
+  if (!p->ready) PetscCall(expanded ? SetUpExpansion(s, p) : SetUpPlain(s, p));
+  if (expanded && p->ready && !s->expansionCurrent) {
+    const SalvoGather gather = {
+        .entries = p->csr.entries, .source = s->held.expansionSource.data, .from = s->held.values.data, .to = p->held.values.data};
 
     SalvoLaunch(&s->engine, gather, &gather);
-    s->transposeCurrent = PETSC_TRUE;
+    s->expansionCurrent = PETSC_TRUE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* Keeps the matrix and the plan in the back end, and runs the plan there. Nothing here looks at a result. */
+/* Keeps the plan in the back end, and runs it there. Nothing here looks at a result. */
 #include "numeric.h"
 
 /* The parts of the counters buffer, which is zeroed as one. */
@@ -22,36 +22,19 @@ static Counters CountersOf(const SalvoSolver *s)
   return c;
 }
 
-static PetscErrorCode MakeMatrixResident(SalvoSolver *s)
+#define MirrorPlanArray(array, count) SalvoMirror(engine, &s->planned.array, plan->array, (count) * sizeof(*plan->array))
+
+static PetscErrorCode UploadSources(SalvoSolver *s)
 {
-  const SalvoPattern *A = &s->matrix.pattern;
-  const size_t        n = A->n, entries = A->start[n];
-  SalvoEngine        *engine = &s->engine;
-  SalvoIndex         *row, *diagonal;
+  SalvoIndex *sources;
 
   PetscFunctionBegin;
-  if (s->matrixResident) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc2(entries, &row, n, &diagonal));
-  for (SalvoIndex i = 0; i < A->n; i++) {
-    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
-      row[e] = i;
-      if (A->column[e] == i) diagonal[i] = e;
-    }
-  }
-  PetscCall(SalvoUpload(engine, &s->held.row, row, entries * sizeof(*row)));
-  if (s->matrix.symmetric) PetscCall(SalvoUpload(engine, &s->held.diagonal, diagonal, n * sizeof(*diagonal)));
-  PetscCall(PetscFree2(row, diagonal));
-  PetscCall(SalvoMirror(engine, &s->held.column, A->column, entries * sizeof(SalvoIndex)));
-  if (s->matrix.source) PetscCall(SalvoMirror(engine, &s->held.source, s->matrix.source, entries * sizeof(SalvoIndex)));
-  if (s->base) PetscCall(SalvoMirror(engine, &s->held.base, s->base, n * sizeof(SalvoIndex)));
-  SalvoReserve(engine, &s->held.values, entries * sizeof(SalvoScalar));
-  SalvoReserve(engine, &s->held.scales, SalvoPlanSides(&s->plan) * n * sizeof(SalvoReal));
-  SalvoReserve(engine, &s->held.pivots, n * sizeof(SalvoReal));
-  s->matrixResident = !engine->wanted;
+  PetscCall(PetscMalloc1(s->plan.entryCount, &sources));
+  for (SalvoIndex k = 0; k < s->plan.entryCount; k++) sources[k] = s->kept[s->plan.sources[k]];
+  PetscCall(SalvoUpload(&s->engine, &s->planned.sources, sources, s->plan.entryCount * sizeof(*sources)));
+  PetscCall(PetscFree(sources));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-#define MirrorPlanArray(array, count) SalvoMirror(engine, &s->planned.array, plan->array, (count) * sizeof(*plan->array))
 
 static PetscErrorCode MakePlanResident(SalvoSolver *s)
 {
@@ -65,12 +48,11 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
   PetscCall(MirrorPlanArray(strips, plan->stripCount));
   PetscCall(MirrorPlanArray(borders, plan->borderCount));
   PetscCall(MirrorPlanArray(maps, plan->mapCount));
-  PetscCall(MirrorPlanArray(sources, plan->entryCount));
+  PetscCall(s->kept ? UploadSources(s) : MirrorPlanArray(sources, plan->entryCount));
   PetscCall(MirrorPlanArray(places, plan->entryCount));
   PetscCall(MirrorPlanArray(tasks, plan->taskCount));
   PetscCall(MirrorPlanArray(steps, plan->stepCount));
   for (int side = 0; side < SalvoPlanSides(plan); side++) PetscCall(MirrorPlanArray(position[side], plan->order.n));
-  SalvoReserve(engine, &s->planned.scaled, plan->entryCount * sizeof(SalvoScalar));
   SalvoReserve(engine, &s->planned.counters, CounterBytes(plan));
   s->planResident = !engine->wanted;
   s->factors = (SalvoFactors){
@@ -84,64 +66,27 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
       .places = s->planned.places.data,
       .order = {plan->order.row, plan->order.column},
       .position = {s->planned.position[0].data, s->planned.position[!plan->symmetric].data},
-      .scaled = s->planned.scaled.data,
       .pivots = s->held.pivots.data,
   };
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from, const SalvoIndex *source, SalvoReal shift)
-{
-  const SalvoPattern *A = &s->matrix.pattern;
-  const SalvoGather   gather = {A->start[A->n], source, s->held.row.data, s->held.column.data, from, s->held.values.data, shift};
-
-  PetscFunctionBegin;
-  SalvoLaunch(&s->engine, gather, &gather);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Takes the private copy, against which solves are refined whatever becomes of the user's matrix. */
-PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
-{
-  SalvoEngine *engine = &s->engine;
-
-  PetscFunctionBegin;
-  s->shift = 0;
-  s->transposeCurrent = PETSC_FALSE;
-  PetscCall(MakeMatrixResident(s));
-  if (engine->wanted) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!s->matrix.source) PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->held.values.data, 0), values, s->matrix.stored, 1));
-  else if (values.onDevice == engine->backend->onDevice) PetscCall(GatherValues(s, values.data, s->held.source.data, 0));
-  else {
-    PetscCall(SalvoUpload(engine, &s->held.stored, values.data, s->matrix.stored * sizeof(SalvoScalar)));
-    if (!engine->wanted) PetscCall(GatherValues(s, s->held.stored.data, s->held.source.data, 0));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Makes the private copy A + shift I. */
-PetscErrorCode SalvoSolverShift(SalvoSolver *s, SalvoReal shift)
-{
-  PetscFunctionBegin;
-  PetscCall(GatherValues(s, s->held.values.data, NULL, shift - s->shift));
-  s->shift = shift;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Readies everything for a factorization or a pivot search, but the arena. */
-PetscErrorCode SalvoSolverScale(SalvoSolver *s)
+/* Readies everything for a factorization or a pivot search. The scaled entries go at the end of an arena of this size. */
+PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
 {
   const SalvoIndex n = s->matrix.pattern.n;
 
   PetscFunctionBegin;
-  PetscCall(MakeMatrixResident(s));
+  PetscCall(SalvoSolverMakeMatrixResident(s));
   PetscCall(MakePlanResident(s));
+  SalvoReserve(&s->engine, &s->planned.arena, arenaSize * sizeof(SalvoScalar));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
+  s->factors.arena = s->planned.arena.data;
 
   const Counters    counters = CountersOf(s);
   const SalvoValues values = {
       .n = n,
-      .entries = s->matrix.pattern.start[n],
+      .entries = s->keptCount,
       .symmetric = s->matrix.symmetric,
       .row = s->held.row.data,
       .column = s->held.column.data,
@@ -149,13 +94,13 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s)
       .base = s->held.base.data,
       .exponent = counters.exponent,
       .values = s->held.values.data,
-      .assembled = s->plan.entryCount,
       .sources = s->planned.sources.data,
-      .scaled = s->planned.scaled.data,
+      .scaled = s->factors.arena + arenaSize - s->keptCount,
       .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + (s->matrix.symmetric ? 0 : n)},
       .status = counters.status,
   };
 
+  s->factors.scaled = values.scaled;
   for (int side = 0; side < 2; side++) s->factors.scale[side] = values.scale[side];
   SalvoCallBackend(&s->engine, zero, counters.status, CounterBytes(&s->plan));
   SalvoLaunch(&s->engine, scale, &values);
@@ -166,14 +111,13 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s)
 PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoReal nullColumn)
 {
   PetscFunctionBegin;
-  PetscCall(SalvoSolverScale(s));
-  SalvoReserve(&s->engine, &s->planned.arena, s->plan.arenaSize * sizeof(SalvoScalar));
+  PetscCall(SalvoSolverScale(s, s->plan.arenaSize));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
-  s->factors.arena = s->planned.arena.data;
   s->projector[0][0].ready = s->projector[1][0].ready = PETSC_FALSE;
 
   const Counters   counters = CountersOf(s);
-  SalvoFactorStage stage = {s->factors, NULL, 0, 0, nullPivot, nullColumn, counters.status, counters.progress, counters.assembled, s->clocks.data};
+  SalvoFactorStage stage = {s->factors,         NULL,          0, 0, nullPivot, nullColumn, counters.status, counters.progress,
+                            counters.assembled, s->clocks.data};
 
   for (SalvoIndex k = 0; k < s->plan.stageCount; k++) {
     stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].first;
@@ -186,7 +130,7 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The contribution blocks are dead by now, so a workspace that fits above the factors costs nothing. */
+/* The contribution blocks and the scaled entries are dead by now, so a workspace that fits above the factors costs nothing. */
 static SalvoScalar *Workspace(SalvoSolver *s, SalvoOffset entries)
 {
   if (s->plan.factorSize + entries <= s->plan.arenaSize) return s->factors.arena + s->plan.factorSize;

@@ -36,7 +36,8 @@ static PetscErrorCode SortByDepth(Search *search)
   SalvoIndex       count = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc3(plan->frontCount, &search->byDepth, plan->frontCount + 1, &search->depthStart, plan->frontCount + 1, &search->entryStart));
+  PetscCall(PetscCalloc3(plan->frontCount, &search->byDepth, plan->frontCount + 1, &search->depthStart, plan->frontCount + 1,
+                         &search->entryStart));
   for (SalvoIndex f = 0; f < plan->frontCount; f++) {
     if (plan->fronts[f].parent < 0) search->byDepth[count++] = f;
   }
@@ -61,7 +62,8 @@ static PetscErrorCode PlaceEntries(Search *search)
   PetscCall(PetscMalloc1(plan->entryCount, &entries));
   for (const SalvoTask *task = plan->tasks; task < plan->tasks + plan->taskCount; task++) {
     for (SalvoIndex e = task->entry; e < task->entry + task->entries; e++) {
-      const SalvoIndex i = plan->strips[task->rowStrip].first + plan->places[e].row, j = plan->strips[task->columnStrip].first + plan->places[e].column;
+      const SalvoIndex i = plan->strips[task->rowStrip].first + plan->places[e].row,
+                       j = plan->strips[task->columnStrip].first + plan->places[e].column;
 
       entries[e] = task->side ? (SalvoSearchEntry){j, i} : (SalvoSearchEntry){i, j};
     }
@@ -116,7 +118,8 @@ static void MapSide(const SalvoPlan *plan, const Level *below, const Level *leve
 
     for (SalvoIndex i = 0; i < f->rows; i++) map[i] = -1;
     for (SalvoIndex i = 0; i < plannedRows; i++) {
-      if (slots[i] >= 0) map[i < f->planned ? i : i + f->summed - f->planned] = child->summed + slots[i] - plan->children[front->child + c].slot;
+      if (slots[i] >= 0)
+        map[i < f->planned ? i : i + f->summed - f->planned] = child->summed + slots[i] - plan->children[front->child + c].slot;
     }
     for (SalvoIndex i = 0; i < child->summed; i++) {
       if (below->marks[child->marks + side * child->rows + i]) continue;
@@ -129,10 +132,11 @@ static void MapSide(const SalvoPlan *plan, const Level *below, const Level *leve
 static PetscErrorCode BuildLevel(const Search *search, SalvoIndex depth, const Level *below, Level *level)
 {
   PetscFunctionBegin;
-  *level = (Level){.count = search->depthStart[depth + 1] - search->depthStart[depth], .planned = search->byDepth + search->depthStart[depth]};
+  *level =
+      (Level){.count = search->depthStart[depth + 1] - search->depthStart[depth], .planned = search->byDepth + search->depthStart[depth]};
   PetscCall(SizeFronts(search, below, level));
-  PetscCall(PetscMalloc4(level->sliceCount, &level->slices, level->markCount, &level->marks, level->markCount, &level->labels, level->mapCount,
-                         &level->maps));
+  PetscCall(PetscMalloc4(level->sliceCount, &level->slices, level->markCount, &level->marks, level->markCount, &level->labels,
+                         level->mapCount, &level->maps));
   for (SalvoIndex k = 0, slice = 0; k < level->count; k++) {
     for (int side = 0; side < 2; side++) MapSide(&search->solver->plan, below, level, k, side);
     for (SalvoIndex j = 0; j < level->fronts[k].rows; j += SALVO_SEARCH_SLICE) level->slices[slice++] = (SalvoSearchSlice){k, j};
@@ -215,7 +219,7 @@ PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, Salvo
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Search, 0, 0, 0, 0));
   SalvoRelease(engine, &solver->planned.arena, 1);
-  PetscCall(SalvoSolverScale(solver));
+  PetscCall(SalvoSolverScale(solver, solver->plan.entryCount));
   job.factors = solver->factors;
   PetscCall(SalvoOrderCreate(solver->plan.order.n, order));
   order->nodes = 0;
@@ -240,6 +244,7 @@ PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, Salvo
   SalvoReleaseAll(engine, &below.kept);
   SalvoReleaseAll(engine, &level.kept);
   SalvoReleaseAll(engine, &search.scratch);
+  SalvoRelease(engine, &solver->planned.arena, 1);
   PetscCall(PetscFree3(search.byDepth, search.depthStart, search.entryStart));
   PetscCall(PetscLogEventEnd(SALVO_Search, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

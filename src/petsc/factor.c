@@ -24,12 +24,14 @@ static PetscErrorCode SetFromOptions(Mat F)
 
   PetscFunctionBegin;
   PetscOptionsBegin(PetscObjectComm((PetscObject)F), ((PetscObject)F)->prefix, "Salvo options", "Mat");
-  PetscCall(PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", backends, 3, backends[backend], &backend, NULL));
-  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 4, orderings[ordering], &ordering, NULL));
-  PetscCall(PetscOptionsBool("-mat_salvo_null_pivots", "Factor a singular matrix, and solve consistent systems", "MATSOLVERSALVO", salvo->nullPivots,
-                             &salvo->nullPivots, NULL));
-  PetscCall(PetscOptionsRangeReal("-mat_salvo_memory_limit", "Megabytes that one factor may hold; 0 is no limit", "MATSOLVERSALVO", megabytes,
-                                  &megabytes, NULL, 0, 1e12));
+  PetscCall(
+      PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", backends, 3, backends[backend], &backend, NULL));
+  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 4, orderings[ordering],
+                              &ordering, NULL));
+  PetscCall(PetscOptionsBool("-mat_salvo_null_pivots", "Factor a singular matrix, and solve consistent systems", "MATSOLVERSALVO",
+                             salvo->nullPivots, &salvo->nullPivots, NULL));
+  PetscCall(PetscOptionsRangeReal("-mat_salvo_memory_limit", "Megabytes that one factor may hold; 0 is no limit", "MATSOLVERSALVO",
+                                  megabytes, &megabytes, NULL, 0, 1e12));
   PetscOptionsEnd();
   salvo->options = (SalvoOptions){.backend = (SalvoBackendChoice)backend, .ordering = (SalvoOrdering)ordering};
   salvo->options.memoryLimit = (size_t)PetscCeilReal(megabytes * 1e6);
@@ -148,9 +150,9 @@ PetscErrorCode SalvoFactorReport(Mat F)
   PetscCall(SalvoSolverDescribeFailure(salvo->solver, cause, sizeof(cause)));
   PetscCall(PetscInfo(F, "Salvo failed: %s\n", cause));
   PetscCheck(!salvo->errorIfFailure, PETSC_COMM_SELF,
-             failure == SALVO_OUT_OF_MEMORY       ? PETSC_ERR_MEM
+             failure == SALVO_OUT_OF_MEMORY   ? PETSC_ERR_MEM
              : F->factortype == MAT_FACTOR_LU ? PETSC_ERR_MAT_LU_ZRPVT
-                                                  : PETSC_ERR_MAT_CH_ZRPVT,
+                                              : PETSC_ERR_MAT_CH_ZRPVT,
              "Salvo failed: %s", cause);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -241,9 +243,10 @@ static PetscErrorCode MatGetFactor_Salvo(Mat A, MatFactorType type, Mat *factor)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   PetscCheck(ranks == 1, comm, PETSC_ERR_SUP,
-             "Salvo factors matrices on one rank, and this one is on %d. Use it inside -pc_type redundant, telescope, bjacobi or asm", ranks);
-  PetscCheck(A->rmap->N == A->cmap->N, comm, PETSC_ERR_ARG_SIZ, "Salvo factors square matrices, and this one is %" PetscInt_FMT " x %" PetscInt_FMT,
-             A->rmap->N, A->cmap->N);
+             "Salvo factors matrices on one rank, and this one is on %d. Use it inside -pc_type redundant, telescope, bjacobi or asm",
+             ranks);
+  PetscCheck(A->rmap->N == A->cmap->N, comm, PETSC_ERR_ARG_SIZ,
+             "Salvo factors square matrices, and this one is %" PetscInt_FMT " x %" PetscInt_FMT, A->rmap->N, A->cmap->N);
   PetscCall(MatCreate(comm, &F));
   PetscCall(MatSetSizes(F, A->rmap->n, A->cmap->n, A->rmap->N, A->cmap->N));
   PetscCall(PetscObjectChangeTypeName((PetscObject)F, MATSOLVERSALVO));

@@ -1,11 +1,7 @@
 /* Reads the pattern and the values of PETSc's AIJ, BAIJ and SBAIJ matrices. */
 #include "factor.h"
 
-typedef enum {
-  FORMAT_AIJ,
-  FORMAT_BAIJ,
-  FORMAT_SBAIJ
-} Format;
+typedef enum { FORMAT_AIJ, FORMAT_BAIJ, FORMAT_SBAIJ } Format;
 
 /* On one rank, a parallel matrix is its diagonal block. */
 static PetscErrorCode GetSequential(Mat A, Mat *sequential, Format *format)
@@ -22,7 +18,8 @@ static PetscErrorCode GetSequential(Mat A, Mat *sequential, Format *format)
 }
 
 /* Expands blocks, which are stored by columns. With upperOnly, keeps the upper triangle and completes its diagonal. */
-static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *start, const PetscInt *column, PetscBool upperOnly, SalvoMatrix *matrix)
+static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *start, const PetscInt *column, PetscBool upperOnly,
+                             SalvoMatrix *matrix)
 {
   SalvoPattern *pattern = &matrix->pattern;
   SalvoIndex    count = 0;

@@ -97,12 +97,14 @@ PetscErrorCode MatSalvoTimeLevels(Mat F, PetscInt columns, PetscInt *count, MatS
 
   PetscCheck(s->engine.backend->onDevice, PETSC_COMM_SELF, PETSC_ERR_SUP, "Only the cuda back end times its levels");
   PetscCheck(salvo->factored && !s->failure, PETSC_COMM_SELF, PETSC_ERR_ORDER, "A successful numeric factorization must come first");
-  PetscCheck(columns >= 1 && columns <= SALVO_SOLVE_COLUMNS, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "columns must be from 1 to %d", SALVO_SOLVE_COLUMNS);
+  PetscCheck(columns >= 1 && columns <= SALVO_SOLVE_COLUMNS, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "columns must be from 1 to %d",
+             SALVO_SOLVE_COLUMNS);
   PetscCall(PetscCalloc1(3 * plan->levels, &seconds));
   PetscCall(SalvoSolverTimeLevels(s, columns, seconds));
   *count = plan->levels;
   PetscCall(PetscCalloc1(*count, levels));
-  for (PetscInt k = 0; k < *count; k++) (*levels)[k] = (MatSalvoLevel){.factor = seconds[3 * k], .forward = seconds[3 * k + 1], .backward = seconds[3 * k + 2]};
+  for (PetscInt k = 0; k < *count; k++)
+    (*levels)[k] = (MatSalvoLevel){.factor = seconds[3 * k], .forward = seconds[3 * k + 1], .backward = seconds[3 * k + 2]};
   for (SalvoIndex f = 0; f < plan->frontCount; f++) AddFront(*levels + plan->fronts[f].level, &plan->fronts[f], SalvoPlanSides(plan));
   PetscCall(PetscFree(seconds));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -145,7 +147,8 @@ static PetscErrorCode ViewNumeric(SalvoSolver *s, const MatSalvoInfo *info, Pets
   }
   if (s->shift != 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  diagonal shift: %g\n", s->shift));
   if (info->checked) {
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: checked (growth %.2g), refinement steps: %" PetscInt_FMT "\n", info->growth, info->refinementSteps));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: checked (growth %.2g), refinement steps: %" PetscInt_FMT "\n", info->growth,
+                                     info->refinementSteps));
   } else PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: unchecked (no growth), refinement steps: 0\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -164,10 +167,12 @@ PetscErrorCode MatView_Salvo(Mat F, PetscViewer viewer)
   PetscCall(MatGetInfo(F, MAT_LOCAL, &sizes));
   PetscCall(PetscViewerASCIIPrintf(viewer, "Salvo:\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  back end: %s (%s)\n", info.backend, info.backendReason));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  ordering: %s, fronts: %" PetscInt_FMT ", analyses: %" PetscInt_FMT "\n", info.ordering, info.fronts,
-                                   info.analyses));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  fill: %.3g (%.4g entries), flops: %.4g\n", sizes.fill_ratio_needed, info.entries, info.flops));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  memory: %.4g MB (peak %.4g MB)\n", sizes.memory / 1e6, PetscMax(sizes.memory, info.peakBytes) / 1e6));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  ordering: %s, fronts: %" PetscInt_FMT ", analyses: %" PetscInt_FMT "\n", info.ordering,
+                                   info.fronts, info.analyses));
+  PetscCall(
+      PetscViewerASCIIPrintf(viewer, "  fill: %.3g (%.4g entries), flops: %.4g\n", sizes.fill_ratio_needed, info.entries, info.flops));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  memory: %.4g MB (peak %.4g MB)\n", sizes.memory / 1e6,
+                                   PetscMax(sizes.memory, info.peakBytes) / 1e6));
   if (salvo->factored) PetscCall(ViewNumeric(salvo->solver, &info, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

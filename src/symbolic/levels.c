@@ -9,7 +9,9 @@ static int CompareRanks(const void *left, const void *right)
 {
   const Rank *a = left, *b = right;
 
-  return a->level != b->level ? a->level - b->level : a->pivotStrips != b->pivotStrips ? b->pivotStrips - a->pivotStrips : a->front - b->front;
+  return a->level != b->level               ? a->level - b->level
+         : a->pivotStrips != b->pivotStrips ? b->pivotStrips - a->pivotStrips
+                                            : a->front - b->front;
 }
 
 /* Narrow fronts run as early as they can, which fills the first levels. Wide ones follow as late as they can, so that a large

@@ -9,6 +9,10 @@
 /* A level is cut only into parts that each keep the GPU busy: this many tiles, a long update counting as several. */
 #define STAGE_TILES 12000
 
+/* Those three are halved, up to this many times, while the blocks and A reach further past the factors than this share of them. */
+#define HALVINGS    3
+#define SPARE_SHARE 0.32
+
 #define LINE 16 /* entries in 128 bytes */
 
 /* The blocks written in one stage and read in another share a lifetime, and are placed as one. */
@@ -50,14 +54,14 @@ static double Work(const SalvoPlan *plan, const SalvoFront *front)
   return 0.5 * SalvoPlanSides(plan) * front->strips * front->strips * (1 + front->pivots / 128.0);
 }
 
-static PetscErrorCode CutStages(SalvoPlan *plan)
+static PetscErrorCode CutStages(SalvoPlan *plan, double fraction)
 {
-  const double enough = PetscMax(STAGE_SHARE * plan->nonzeros, STAGE_ENTRIES), busy = STAGE_TILES;
+  const double enough = fraction * PetscMax(STAGE_SHARE * plan->nonzeros, STAGE_ENTRIES), busy = fraction * STAGE_TILES;
   double      *consumed, freed = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(plan->frontCount, &consumed));
-  PetscCall(PetscCalloc1(plan->frontCount, &plan->stages));
+  plan->stageCount = 0;
   for (const SalvoFront *front = plan->fronts; front < plan->fronts + plan->frontCount; front++) {
     if (front->parent >= 0) consumed[front->parent] += (double)BlockSize(plan, front);
   }
@@ -71,7 +75,7 @@ static PetscErrorCode CutStages(SalvoPlan *plan)
       const PetscBool mayCut = !k || (behind >= busy && ahead >= busy);
 
       if (!plan->stageCount || front->tile != plan->stages[plan->stageCount - 1].tile || (mayCut && freed > enough)) {
-        plan->stages[plan->stageCount++].tile = front->tile;
+        plan->stages[plan->stageCount++] = (SalvoStage){.tile = front->tile};
         freed = behind = 0;
       }
       front->stage = plan->stageCount - 1;
@@ -134,14 +138,13 @@ static void PlaceLots(Lot *lots, SalvoIndex count, const SalvoOffset *floors)
   }
 }
 
-PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
+static PetscErrorCode LayOut(SalvoPlan *plan)
 {
   SalvoOffset *floors, *offsets;
   SalvoIndex  *lotOf, count = 0;
   Lot         *lots;
 
   PetscFunctionBegin;
-  PetscCall(CutStages(plan));
   PetscCall(PetscMalloc4(plan->stageCount, &floors, plan->frontCount, &lots, plan->frontCount, &offsets, plan->frontCount, &lotOf));
   PlaceFactors(plan, floors);
   PetscCall(FillLots(plan, lots, &count, lotOf));
@@ -154,5 +157,21 @@ PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
     if (plan->fronts[f].parent >= 0) plan->fronts[f].block += offsets[lotOf[f]];
   }
   PetscCall(PetscFree4(floors, lots, offsets, lotOf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The scaled entries of A lie above the blocks. Once both are dead, their room serves a solve with one right-hand side. */
+PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan)
+{
+  const SalvoOffset entries = pattern->start[pattern->n], assembled = plan->symmetric ? (entries + pattern->n) / 2 : entries;
+  const double      spare = PetscMax(SPARE_SHARE * plan->nonzeros - (double)entries, STAGE_ENTRIES);
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(plan->frontCount, &plan->stages));
+  for (int halvings = 0; !halvings || (halvings <= HALVINGS && (double)(plan->arenaSize - plan->factorSize) > spare); halvings++) {
+    PetscCall(CutStages(plan, 1.0 / (1 << halvings)));
+    PetscCall(LayOut(plan));
+  }
+  plan->arenaSize = PetscMax(plan->arenaSize + assembled, plan->factorSize + plan->slots + pattern->n + 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,7 +5,8 @@ PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
 {
   PetscFunctionBegin;
   PetscCheck(count < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "The factorization needs a table of %" PetscInt64_FMT " items, and Salvo's limit is 2^31; try another ordering", (PetscInt64)count);
+             "The factorization needs a table of %" PetscInt64_FMT " items, and Salvo's limit is 2^31; try another ordering",
+             (PetscInt64)count);
   *index = (SalvoIndex)count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,7 +45,7 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
 
   PetscCall(SalvoPlanStrips(plan));
   PetscCall(SalvoPlanLevels(plan));
-  PetscCall(SalvoPlanMemory(plan));
+  PetscCall(SalvoPlanMemory(pattern, plan));
   PetscCall(SalvoPlanMaps(plan));
   PetscCall(SalvoPlanTasks(pattern, plan));
   PetscCall(SalvoPlanSteps(plan));
@@ -53,8 +54,8 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
 
 PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan)
 {
-  void *arrays[] = {plan->fronts, plan->children, plan->borders,    plan->maps,  plan->strips, plan->sources, plan->places,
-                    plan->position[0], plan->position[1],   plan->sequence, plan->levelStart, plan->tasks, plan->stages, plan->steps};
+  void *arrays[] = {plan->fronts,      plan->children,    plan->borders,  plan->maps,       plan->strips, plan->sources, plan->places,
+                    plan->position[0], plan->position[1], plan->sequence, plan->levelStart, plan->tasks,  plan->stages,  plan->steps};
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) PetscCall(PetscFree(arrays[k]));

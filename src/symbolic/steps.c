@@ -22,7 +22,8 @@ static void IssueLevel(SalvoPlan *plan, SalvoIndex level, PetscBool forward)
 
   if (!stage->count) *stage = (SalvoStage){plan->stepCount, 0, tile};
   for (SalvoIndex j = 0; j < fronts[batch[0]].pivotStrips; j++) {
-    for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++) Issue(plan, batch[k], forward ? j : fronts[batch[k]].pivotStrips - 1 - j);
+    for (SalvoIndex k = 0; k < count && j < fronts[batch[k]].pivotStrips; k++)
+      Issue(plan, batch[k], forward ? j : fronts[batch[k]].pivotStrips - 1 - j);
   }
   for (SalvoIndex k = 0; forward && k < count; k++) {
     for (SalvoIndex i = fronts[batch[k]].pivotStrips; i < fronts[batch[k]].strips; i++) Issue(plan, batch[k], i);

@@ -52,7 +52,7 @@ static PetscErrorCode SortEntries(const SalvoPattern *pattern, Builder *b, Salvo
   struct {
     SalvoIndex source, tile;
     SalvoPlace place;
-  } *unsorted;
+  } * unsorted;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(pattern->n, &position, pattern->start[pattern->n], &unsorted));

@@ -8,11 +8,13 @@ enum { MAX_CASES = 64, COLUMNS = 32 };
 
 static PetscErrorCode PrintTime(const Card *card, double seconds, double entries, double flops)
 {
-  return PetscPrintf(PETSC_COMM_SELF, "  %9.1f %8.1f", 1e6 * seconds, 1e6 * PetscMax(8 * entries / card->bandwidth, flops / card->flopRate));
+  return PetscPrintf(PETSC_COMM_SELF, "  %9.1f %8.1f", 1e6 * seconds,
+                     1e6 * PetscMax(8 * entries / card->bandwidth, flops / card->flopRate));
 }
 
 /* A Cholesky factor is read in both sweeps. */
-static PetscErrorCode PrintLevel(const Card *card, MatFactorType type, const char *name, const MatSalvoLevel *one, const MatSalvoLevel *many)
+static PetscErrorCode PrintLevel(const Card *card, MatFactorType type, const char *name, const MatSalvoLevel *one,
+                                 const MatSalvoLevel *many)
 {
   const double read = type == MAT_FACTOR_LU ? one->entries : 2 * one->entries;
 
@@ -50,14 +52,15 @@ static PetscErrorCode Profile(const Card *card, const char *matrix, MatFactorTyp
     PetscCall(PetscFree(levels[turn / 2]));
     PetscCall(MatSalvoTimeLevels(F, turn / 2 ? COLUMNS : 1, &count, &levels[turn / 2]));
   }
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "\n%s %s, microseconds\n%-12s %8s %9s  %9s %8s  %9s %8s  %9s %8s\n", MatFactorTypes[type], matrix, "level, tile",
-                        "fronts", "MB", "factor", "floor", "solve", "floor", "32 sides", "floor"));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "\n%s %s, microseconds\n%-12s %8s %9s  %9s %8s  %9s %8s  %9s %8s\n", MatFactorTypes[type], matrix,
+                        "level, tile", "fronts", "MB", "factor", "floor", "solve", "floor", "32 sides", "floor"));
   for (PetscInt k = 0; k < count; k++) {
     PetscCall(PetscSNPrintf(name, sizeof name, "%d, %d", (int)k, (int)levels[0][k].tile));
     PetscCall(PrintLevel(card, type, name, &levels[0][k], &levels[1][k]));
     for (int many = 0; many < 2; many++) Accumulate(&kernels[levels[0][k].tile > 32][many], &levels[many][k]);
   }
-  for (int wide = 0; wide < 2; wide++) PetscCall(PrintLevel(card, type, wide ? "all, 64" : "all, 32", &kernels[wide][0], &kernels[wide][1]));
+  for (int wide = 0; wide < 2; wide++)
+    PetscCall(PrintLevel(card, type, wide ? "all, 64" : "all, 32", &kernels[wide][0], &kernels[wide][1]));
   for (int many = 0; many < 2; many++) PetscCall(PetscFree(levels[many]));
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&A));

@@ -18,18 +18,18 @@ SALVO_EXTERN_C_BEGIN
 
 /* Zeroed before a factorization and read back after it. */
 typedef struct {
-  SalvoReal  magnitude; /* the largest entry of the factors, each of which carries the root of D; infinite if they are unusable */
-  SalvoReal  smallness; /* the largest reciprocal of a pivot */
-  SalvoIndex nulls;     /* pivots taken as zero */
-  SalvoIndex notFinite; /* 1 + a row of A with NaN or Inf */
-  bool       negative; /* a pivot is */
+  SalvoReal  magnitude;    /* the largest entry of the factors, each of which carries the root of D; infinite if they are unusable */
+  SalvoReal  smallness;    /* the largest reciprocal of a pivot */
+  SalvoIndex nulls;        /* pivots taken as zero */
+  SalvoIndex notFinite;    /* 1 + a row of A with NaN or Inf */
+  bool       negative;     /* a pivot is */
   bool       largeInverse; /* an inverted triangle has an entry over SALVO_QUIET */
 } SalvoStatus;
 
 /* Optional timing on the GPU, in nanoseconds: the complement of the time that work began, then when each level's ended. Zeroed. */
 typedef unsigned long long SalvoClock;
 
-/* The private copy of A and its scaled form. */
+/* The private copy of A and its scaled form. Of a symmetric matrix, the upper triangle. */
 typedef struct {
   SalvoIndex        n, entries;
   bool              symmetric;
@@ -38,9 +38,8 @@ typedef struct {
   const SalvoIndex *base;         /* [n] exponents of a matching's column scaling, or NULL */
   SalvoIndex       *exponent;     /* [n] zeroed workspace */
   SalvoScalar      *values;       /* [entries] */
-  SalvoIndex        assembled;    /* entries, as the plan lists them */
-  const SalvoIndex *sources;      /* [assembled] */
-  SalvoScalar      *scaled;       /* [assembled] */
+  const SalvoIndex *sources;      /* [entries] in the plan's order */
+  SalvoScalar      *scaled;       /* [entries] in the same */
   SalvoReal        *scale[2];     /* [n] powers of two, for rows and for columns */
   SalvoStatus      *status;
 } SalvoValues;
@@ -62,7 +61,7 @@ typedef struct {
   const SalvoStrip  *strips;
   const SalvoIndex  *borders, *maps;
   const SalvoPlace  *places;
-  const SalvoIndex  *order[2]; /* position -> row, column; on the host */
+  const SalvoIndex  *order[2];    /* position -> row, column; on the host */
   const SalvoIndex  *position[2]; /* row, column -> position */
   const SalvoReal   *scale[2];
   const SalvoScalar *scaled;
@@ -98,15 +97,7 @@ typedef struct {
 } SalvoSweeps;
 
 /* Largest magnitudes over one column of a residual; d is |A||x| + |b|. NaN counts as infinite. */
-enum {
-  SALVO_NORM_R,
-  SALVO_NORM_D,
-  SALVO_NORM_B,
-  SALVO_NORM_SCALED_R,
-  SALVO_NORM_SCALED_D,
-  SALVO_NORM_R_OVER_D,
-  SALVO_NORMS
-};
+enum { SALVO_NORM_R, SALVO_NORM_D, SALVO_NORM_B, SALVO_NORM_SCALED_R, SALVO_NORM_SCALED_D, SALVO_NORM_R_OVER_D, SALVO_NORMS };
 
 typedef struct {
   SalvoIndex         n, columns;
@@ -161,11 +152,7 @@ typedef struct {
   SalvoReal               threshold, nullPivot;
 } SalvoSearchLevel;
 
-typedef enum {
-  SALVO_COPY_IN,
-  SALVO_COPY_OUT,
-  SALVO_COPY_WITHIN
-} SalvoCopyKind;
+typedef enum { SALVO_COPY_IN, SALVO_COPY_OUT, SALVO_COPY_WITHIN } SalvoCopyKind;
 
 /* Copies that touch the host have finished with it on return. */
 typedef struct {

@@ -4,11 +4,7 @@
 #include <salvo/private/backend.h>
 #include <salvo/private/symbolic.h>
 
-typedef enum {
-  SALVO_BACKEND_AUTO,
-  SALVO_BACKEND_CUDA,
-  SALVO_BACKEND_HOST
-} SalvoBackendChoice;
+typedef enum { SALVO_BACKEND_AUTO, SALVO_BACKEND_CUDA, SALVO_BACKEND_HOST } SalvoBackendChoice;
 
 typedef struct {
   SalvoBackendChoice backend;
@@ -41,12 +37,7 @@ typedef struct {
 } SalvoOperand;
 
 /* Flags, whose sum says what a solve applies. */
-enum {
-  SALVO_FORWARD = 1,
-  SALVO_BACKWARD = 2,
-  SALVO_WHOLE = SALVO_FORWARD | SALVO_BACKWARD,
-  SALVO_TRANSPOSED = 4
-};
+enum { SALVO_FORWARD = 1, SALVO_BACKWARD = 2, SALVO_WHOLE = SALVO_FORWARD | SALVO_BACKWARD, SALVO_TRANSPOSED = 4 };
 
 typedef enum {
   SALVO_OK,
@@ -59,12 +50,7 @@ typedef enum {
 } SalvoFailure;
 
 /* How far pivoting has escalated for the current values. */
-typedef enum {
-  SALVO_EFFORT_PLAN,
-  SALVO_EFFORT_MATCH,
-  SALVO_EFFORT_SEARCH,
-  SALVO_EFFORT_STRICT_SEARCH
-} SalvoEffort;
+typedef enum { SALVO_EFFORT_PLAN, SALVO_EFFORT_MATCH, SALVO_EFFORT_SEARCH, SALVO_EFFORT_STRICT_SEARCH } SalvoEffort;
 
 typedef struct {
   void  *data;
@@ -91,13 +77,13 @@ typedef struct {
 
 /* Buffers that last as long as the matrix. */
 typedef struct {
-  SalvoBuffer row, column, diagonal, source, base, stored, values, scales, pivots;
-  SalvoBuffer transposeSource, b, x, residual, probe, work;
+  SalvoBuffer row, column, diagonal, source, base, values, scales, pivots;
+  SalvoBuffer expansionSource, b, x, residual, probe, work;
 } SalvoMatrixBuffers;
 
 /* Buffers that last as long as a plan. */
 typedef struct {
-  SalvoBuffer fronts, children, strips, borders, maps, sources, places, tasks, steps, position[2], scaled, counters, arena;
+  SalvoBuffer fronts, children, strips, borders, maps, sources, places, tasks, steps, position[2], counters, arena;
 } SalvoPlanBuffers;
 
 typedef struct {
@@ -109,22 +95,23 @@ typedef struct {
 
   SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
   SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
-  uint64_t    matched; /* a hash of the values for which base and grouping are a complete matching, or 0 */
+  uint64_t    matched;  /* a hash of the values for which base and grouping are a complete matching, or 0 */
   SalvoPlan   plan;
 
+  SalvoIndex        *kept, keptCount; /* [entries] if symmetric: where each one, or its mirror image, is in the private copy */
   SalvoEngine        engine;
   SalvoMatrixBuffers held;
   SalvoPlanBuffers   planned;
   SalvoFactors       factors; /* a view of those buffers */
-  PetscBool          matrixResident, planResident, transposeCurrent;
-  SalvoProduct       product[2];      /* A and its transpose */
+  PetscBool          matrixResident, planResident, expansionCurrent;
+  SalvoProduct       product[2];      /* the private copy as it stands, and its expansion: see product.c */
   SalvoProduct       projector[2][2]; /* for each of those, Q^T and -Q, where Q spans what its range lacks */
   SalvoBuffer        clocks;          /* empty unless levels are being timed */
 
   SalvoEffort  effort;
   SalvoStatus  status;
   PetscBool    keepTiny; /* pivots at the level of rounding are used, since taking them as null did not do */
-  PetscBool    checked; /* solves must be checked */
+  PetscBool    checked;  /* solves must be checked */
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
   SalvoReal    shift;

@@ -23,7 +23,7 @@ typedef struct {
   SalvoStage *stages;
   SalvoIndex  levels, taskCount, stageCount;
 
-  SalvoStep  *steps; /* the forward sweep, then the backward one; each depends only on earlier ones */
+  SalvoStep  *steps;       /* the forward sweep, then the backward one; each depends only on earlier ones */
   SalvoIndex *position[2]; /* [n] row, and unless symmetric column -> position */
   SalvoIndex  stepCount, forwardSteps;
   SalvoStage  sweepStages[SALVO_SWEEP_STAGES];
@@ -60,10 +60,11 @@ PETSC_INTERN PetscErrorCode SalvoCountBorders(const SalvoPattern *graph, const S
                                               SalvoIndex *border);
 PETSC_INTERN PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border,
                                             SalvoFrontTree *tree);
-PETSC_INTERN PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree,
+                                            SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanStrips(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanLevels(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanMemory(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanMaps(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanSteps(SalvoPlan *plan);

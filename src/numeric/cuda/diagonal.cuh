@@ -104,7 +104,8 @@ struct InOrder {
   }
 
   // Up to block k, a finished panel is eight rows of M1 or M0 but for their scaling. After it, it holds multipliers times pivots.
-  __device__ void Finish(const SalvoScalar (&panel)[4][2], int first, int k, const SalvoReal (&reciprocal)[2], const SalvoReal (&scale)[2], SalvoScalar *m)
+  __device__ void Finish(const SalvoScalar (&panel)[4][2], int first, int k, const SalvoReal (&reciprocal)[2], const SalvoReal (&scale)[2],
+                         SalvoScalar *m)
   {
     const int j = first + Quad(), rows = k + 2 * QuadSlot() < tile.rows ? tile.rows : 0;
     Magnitude later[2];
@@ -118,7 +119,9 @@ struct InOrder {
         if (inverse) inverses.Include(panel[b][e]);
         else later[e].Include(panel[b][e]);
       }
-      if (j + 8 * b < rows) *reinterpret_cast<double2 *>(m + 8 * b * stride) = inverse ? double2{panel[b][0] * scale[0], panel[b][1] * scale[1]} : double2{0, 0};
+      if (j + 8 * b < rows)
+        *reinterpret_cast<double2 *>(m + 8 * b * stride) =
+            inverse ? double2{panel[b][0] * scale[0], panel[b][1] * scale[1]} : double2{0, 0};
     }
     for (int e = 0; e < 2; e++) multipliers.Include(later[e].Value() * reciprocal[e]);
   }
@@ -175,8 +178,8 @@ struct InOrder {
 
 // tile holds the negated tile, or its lower triangle if symmetric.
 template <bool Symmetric, int Size>
-__device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &shared, const SalvoFactorStage &stage, SalvoScalar *const (&sides)[2],
-                                      int stride, SalvoReal *pivots)
+__device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &shared, const SalvoFactorStage &stage,
+                                      SalvoScalar *const (&sides)[2], int stride, SalvoReal *pivots)
 {
   constexpr int            ld = DiagonalShared<Size>::Stride;
   const int                n = tile.rows;
@@ -195,8 +198,17 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
     return;
   }
 
-  SalvoTile t = {shared.original, n, ld, Symmetric, false, n, {shared.lines[0], shared.lines[1]},
-                 {shared.indices[0], shared.indices[1]}, shared.indices[2], shared.lines[2], shared.lines[3]};
+  SalvoTile t = {shared.original,
+                 n,
+                 ld,
+                 Symmetric,
+                 false,
+                 n,
+                 {shared.lines[0], shared.lines[1]},
+                 {shared.indices[0], shared.indices[1]},
+                 shared.indices[2],
+                 shared.lines[2],
+                 shared.lines[3]};
 
   SALVO_FOR_COLUMNS (j, 0, n) {
     SALVO_FOR_ROWS (i, Symmetric ? j : 0, n) t.a[Symmetric ? j + i * ld : i + j * ld] = t.a[i + j * ld] = -t.a[i + j * ld];

@@ -55,10 +55,11 @@ int SalvoCudaScale(const SalvoValues *values, SalvoStream stream)
 {
   const cudaError_t error = ForEach<SalvoValues, SalvoMeasureEntry>(*values, values->entries, stream);
 
-  return error ? error : ForEach<SalvoValues, SalvoScaleEntry>(*values, std::max(values->n, values->assembled), stream);
+  return error ? error : ForEach<SalvoValues, SalvoScaleEntry>(*values, std::max(values->n, values->entries), stream);
 }
 
 int SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream)
 {
-  return LaunchOverlapped<ResidualKernel>(dim3(CeilDiv(residual->n, Threads * RowsPerThread), residual->columns), Threads, stream, *residual);
+  return LaunchOverlapped<ResidualKernel>(dim3(CeilDiv(residual->n, Threads * RowsPerThread), residual->columns), Threads, stream,
+                                          *residual);
 }

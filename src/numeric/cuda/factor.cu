@@ -32,7 +32,10 @@ struct Job {
   __device__ bool Diagonal() const { return task.rowStrip == task.columnStrip; }
 
   // From the column strip's own columns on.
-  __device__ Operand AtTile(int which) const { return {operands[which].data + (SalvoOffset)strips[1].first * operands[which].stride, operands[which].stride}; }
+  __device__ Operand AtTile(int which) const
+  {
+    return {operands[which].data + (SalvoOffset)strips[1].first * operands[which].stride, operands[which].stride};
+  }
 };
 
 template <int Size>
@@ -81,7 +84,8 @@ struct TileTask {
 
   static __device__ void Await(const int *counter, int target)
   {
-    while (threadIdx.x == 0 && LoadAcquire(counter) < target) {}
+    while (threadIdx.x == 0 && LoadAcquire(counter) < target) {
+    }
     __syncthreads();
   }
 
@@ -114,7 +118,8 @@ struct TileTask {
       for (int n = 0; n < turns; n++) {
         const int ofColumns = n + threadIdx.x / Size, index = slots[c][n] - child[c].slot;
 
-        shared.assembly.offsets[c][ofColumns][i] = index < 0 || ofColumns == job.task.side ? index : child[c].block + SalvoBlockColumn(child[c].borderRows, index, Symmetric);
+        shared.assembly.offsets[c][ofColumns][i] =
+            index < 0 || ofColumns == job.task.side ? index : child[c].block + SalvoBlockColumn(child[c].borderRows, index, Symmetric);
       }
     }
   }
@@ -124,10 +129,12 @@ struct TileTask {
     auto     &entries = shared.assembly.entries;
     const int end = job.task.entry + job.task.entries;
 
-    for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * Pitch<Size>; n += tile.Threads) reinterpret_cast<double2 *>(entries)[n] = {0, 0};
+    for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * Pitch<Size>; n += tile.Threads)
+      reinterpret_cast<double2 *>(entries)[n] = {0, 0};
     __syncthreads();
 #pragma unroll 4
-    for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads) entries[f.places[e].column][f.places[e].row] = __ldg(f.scaled + e);
+    for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads)
+      entries[f.places[e].column][f.places[e].row] = __ldg(f.scaled + e);
     __syncthreads();
     tile.ForEach([&](SalvoScalar &entry, int i, int j) { entry -= entries[j][i]; });
   }
@@ -149,7 +156,8 @@ struct TileTask {
       const SalvoOffset  across = offsets[1][j];
       const SalvoScalar *column = f.arena + across;
 #pragma unroll
-      for (int i = 0; i < 4; i++) part[i][n] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
+      for (int i = 0; i < 4; i++)
+        part[i][n] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
     }
 #pragma unroll
     for (int n = 0; n < 32; n++) {
@@ -207,7 +215,10 @@ struct TileTask {
     Update(early, job.depth);
   }
 
-  __device__ SalvoReal *Pivots() const { return f.pivots + job.front.first + job.strips[1].first; }
+  __device__ SalvoReal *Pivots() const
+  {
+    return f.pivots + job.front.first + job.strips[1].first;
+  }
 
   __device__ void FinishDiagonal()
   {
@@ -237,7 +248,7 @@ struct TileTask {
     });
     __syncthreads();
     if (threadIdx.x == 0) AddRelease(job.progress[0], tile.columns);
-    // The verdict is read after the launch, so nobody waits for it.
+      // The verdict is read after the launch, so nobody waits for it.
 #pragma unroll
     for (int n = 0; n < 8; n++) {
       if (!tile.HasColumns(n / 2)) break;
@@ -256,7 +267,8 @@ struct TileTask {
     const int          borderRows = front.borderRows, firstColumn = job.strips[1].first - front.pivots, below = job.Diagonal() ? 0 : -Size;
 
     tile.Stream([&](int j) {
-      return [column = block + SalvoBlockColumn(borderRows, firstColumn + j, Symmetric), least = j + below](SalvoScalar &entry, int i, int down) {
+      return [column = block + SalvoBlockColumn(borderRows, firstColumn + j, Symmetric), least = j + below](SalvoScalar &entry, int i,
+                                                                                                            int down) {
         if (!Symmetric || i + down >= least) (column + i)[down] = -entry;
       };
     });
@@ -300,5 +312,6 @@ cudaError_t LaunchStage(const SalvoFactorStage &stage, cudaStream_t stream)
 
 int SalvoCudaFactor(const SalvoFactorStage *stage, SalvoStream stream)
 {
-  return stage->tile == SALVO_WIDE_TILE ? salvo::LaunchStage<SALVO_WIDE_TILE>(*stage, stream) : salvo::LaunchStage<SALVO_NARROW_TILE>(*stage, stream);
+  return stage->tile == SALVO_WIDE_TILE ? salvo::LaunchStage<SALVO_WIDE_TILE>(*stage, stream)
+                                        : salvo::LaunchStage<SALVO_NARROW_TILE>(*stage, stream);
 }

@@ -49,8 +49,12 @@ __global__ void __launch_bounds__(32) UpdateKernel(const __grid_constant__ Salvo
       tile.MultiplyChunk<false>(staging.a, staging.b, v.f.panel - begin);
     }
     // All the loads first, since the compiler cannot tell them from the stores.
-    tile.Stream([&](int j) { return [column = v.a + first + (slice.column + j) * rows](SalvoScalar &entry, int i, int down) { entry = column[i + down] - entry; }; });
-    tile.Stream([&](int j) { return [column = v.a + first + (slice.column + j) * rows](SalvoScalar &entry, int i, int down) { column[i + down] = entry; }; });
+    tile.Stream([&](int j) {
+      return [column = v.a + first + (slice.column + j) * rows](SalvoScalar &entry, int i, int down) { entry = column[i + down] - entry; };
+    });
+    tile.Stream([&](int j) {
+      return [column = v.a + first + (slice.column + j) * rows](SalvoScalar &entry, int i, int down) { column[i + down] = entry; };
+    });
   }
 }
 

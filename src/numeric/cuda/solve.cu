@@ -22,23 +22,23 @@ constexpr int PatiencePerTile = 60, MostPatience = 2000;
 template <int Size, bool Many, bool Eager, bool Forward>
 struct Step {
   static constexpr int Warps = Size == SALVO_WIDE_TILE ? BlockWarps : 1, Slices = Size / SliceRows;
-  static constexpr int Own = Slices / Warps;     // slices of the result in each warp
+  static constexpr int Own = Slices / Warps;    // slices of the result in each warp
   static constexpr int Batch = Eager ? Own : 1; // slices that a warp multiplies at a time
   static constexpr int Advance = Warps * Batch * SliceRows;
   using Rows = Slice<Many, Forward>;
   using Exchange = Cell<Many>[Warps][Slices][Rows::Cells][32];
 
-  const SalvoSweeps  &s;
-  const SalvoFactors &f;
-  const SalvoStep     step;
-  Cell<Many> *const   work; // this lane's part of the group's first slot
-  const int           mine; // the warp's first row of the result, and first column of a tile
-  void *const         shared;
-  const SalvoFront   &front = *Indexed(f.fronts, step.front);
-  const SalvoStrip    strip = LoadStrip(step.strip);
-  const int           first = __ldg(&front.first), pivots = __ldg(&front.pivots), rows = strip.rows, stride = SalvoStripStride(strip);
-  const int           lane = threadIdx.x % 32;
-  Rows                value[Own] = {};
+  const SalvoSweeps       &s;
+  const SalvoFactors      &f;
+  const SalvoStep          step;
+  Cell<Many> *const        work; // this lane's part of the group's first slot
+  const int                mine; // the warp's first row of the result, and first column of a tile
+  void *const              shared;
+  const SalvoFront        &front = *Indexed(f.fronts, step.front);
+  const SalvoStrip         strip = LoadStrip(step.strip);
+  const int                first = __ldg(&front.first), pivots = __ldg(&front.pivots), rows = strip.rows, stride = SalvoStripStride(strip);
+  const int                lane = threadIdx.x % 32;
+  Rows                     value[Own] = {};
   Sum<Size, Many, Forward> sum = {};
 
   __device__ SalvoStrip LoadStrip(int index) const
@@ -56,8 +56,11 @@ struct Step {
     return Indexed(f.arena + of.offset, (column + (second ? SalvoStripColumns(of, pivots) : 0)) * SalvoStripStride(of));
   }
 
-  __device__ SalvoScalar *At(int slot) const { return (*Indexed(reinterpret_cast<Cell<Many>(*)[Many ? Interlace / 2 : 1]>(work), slot))->v; }
-  __device__ int                Row(int own, int n) const { return mine + own * SliceRows + Rows::Row(n); }
+  __device__ SalvoScalar *At(int slot) const
+  {
+    return (*Indexed(reinterpret_cast<Cell<Many>(*)[Many ? Interlace / 2 : 1]>(work), slot))->v;
+  }
+  __device__ int Row(int own, int n) const { return mine + own * SliceRows + Rows::Row(n); }
 
   // Fills x from slot(k, n), which is negative for a zero. Hundreds of warps may be waiting for the same rows, and would hold up the few
   // that all depend on. So one with more tiles following sleeps for longer, and polls a single entry.
@@ -76,10 +79,12 @@ struct Step {
 
 #pragma unroll
       for (int k = 0; k < N * Rows::Cells; k++) {
-        if (slots[k / Rows::Cells][k % Rows::Cells] >= 0) x[k / Rows::Cells].cell[k % Rows::Cells].Load(At(slots[k / Rows::Cells][k % Rows::Cells]));
+        if (slots[k / Rows::Cells][k % Rows::Cells] >= 0)
+          x[k / Rows::Cells].cell[k % Rows::Cells].Load(At(slots[k / Rows::Cells][k % Rows::Cells]));
       }
 #pragma unroll
-      for (int k = 0; k < N * Rows::Cells; k++) missing = x[k / Rows::Cells].cell[k % Rows::Cells].IsEmpty() ? slots[k / Rows::Cells][k % Rows::Cells] : missing;
+      for (int k = 0; k < N * Rows::Cells; k++)
+        missing = x[k / Rows::Cells].cell[k % Rows::Cells].IsEmpty() ? slots[k / Rows::Cells][k % Rows::Cells] : missing;
       if (!__any_sync(~0u, missing >= 0)) return;
       if (!following) continue;
       missing = __reduce_max_sync(~0u, missing);
@@ -97,7 +102,8 @@ struct Step {
 
 #pragma unroll
     for (int k = 0; k < Batch; k++) {
-      if (!k || k * SliceRows < depth) panels[k].Load(k ? Indexed(data, k * SliceRows * (Forward ? dataStride : 1)) : data, dataStride, rows, depth - k * SliceRows);
+      if (!k || k * SliceRows < depth)
+        panels[k].Load(k ? Indexed(data, k * SliceRows * (Forward ? dataStride : 1)) : data, dataStride, rows, depth - k * SliceRows);
     }
     Await(x, following, [&](int k, int n) {
       const int column = k * SliceRows + Rows::Row(n), found = slot(column);
@@ -186,8 +192,10 @@ struct Step {
     StartSum();
 #pragma unroll 1
     for (int k = mine; k < depth; k += Advance) {
-      if (Warps > 1 && k + ahead < columns) PrefetchRange(Indexed(data, (k + ahead) * stride), stride * min(SliceRows, columns - k - ahead));
-      Accumulate(Indexed(data, k * stride), stride, depth - k, (unsigned)(depth - 1 - k) / Size, [&](int column) { return first + k + column; });
+      if (Warps > 1 && k + ahead < columns)
+        PrefetchRange(Indexed(data, (k + ahead) * stride), stride * min(SliceRows, columns - k - ahead));
+      Accumulate(Indexed(data, k * stride), stride, depth - k, (unsigned)(depth - 1 - k) / Size,
+                 [&](int column) { return first + k + column; });
     }
   }
 
@@ -211,10 +219,10 @@ struct Step {
   // The oldest results are those of the last strips. Each strip is described two turns ahead, and its loads are started one ahead.
   __device__ void SumBackward()
   {
-    SalvoStrip        later = LoadStrip(max(step.last - 1, step.strip));
-    const int         border = __ldg(&front.border) - pivots;
-    Below             next = Approach(LoadStrip(step.last), border, true);
-    SalvoReal         signs[Own * Rows::Cells];
+    SalvoStrip later = LoadStrip(max(step.last - 1, step.strip));
+    const int  border = __ldg(&front.border) - pivots;
+    Below      next = Approach(LoadStrip(step.last), border, true);
+    SalvoReal  signs[Own * Rows::Cells];
 
 #pragma unroll
     for (int k = 0; k < Own * Rows::Cells; k++) {
@@ -237,7 +245,8 @@ struct Step {
       later = LoadStrip(max(index - 2, step.strip));
 #pragma unroll 1
       for (int k = mine; k < below.rows; k += Advance) {
-        Accumulate(Indexed(below.data, k), belowStride, below.rows - k, index - 1 - step.strip, [&](int row) { return f.n + __shfl_sync(~0u, below.slot, k - mine + row); });
+        Accumulate(Indexed(below.data, k), belowStride, below.rows - k, index - 1 - step.strip,
+                   [&](int row) { return f.n + __shfl_sync(~0u, below.slot, k - mine + row); });
         if (Advance == Size) break;
       }
     }
@@ -263,7 +272,8 @@ struct Step {
       }
       __syncthreads();
 #pragma unroll
-      for (int k = 0; k < Warps * Rows::Cells && mine < rows; k++) value[0].cell[k % Rows::Cells].Add(exchange[k / Rows::Cells][mine / SliceRows][k % Rows::Cells][lane], factor);
+      for (int k = 0; k < Warps * Rows::Cells && mine < rows; k++)
+        value[0].cell[k % Rows::Cells].Add(exchange[k / Rows::Cells][mine / SliceRows][k % Rows::Cells][lane], factor);
     }
   }
 
@@ -307,10 +317,13 @@ struct Step {
 
 // As many as the registers allow with next to no spills.
 template <bool Many, bool Eager>
-constexpr int BlocksPerSM = Eager ? (Many ? 2 : 3) : Many ? 4 : 8;
+constexpr int BlocksPerSM = Eager  ? (Many ? 2 : 3)
+                            : Many ? 4
+                                   : 8;
 
 template <int Size, bool Many, bool Eager>
-__global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>) SolveKernel(const __grid_constant__ SalvoSweeps s, Workspace work, SalvoStage stage, bool leading)
+__global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>)
+    SolveKernel(const __grid_constant__ SalvoSweeps s, Workspace work, SalvoStage stage, bool leading)
 {
   using Forward = Step<Size, Many, Eager, true>;
   using Backward = Step<Size, Many, Eager, false>;
@@ -319,7 +332,8 @@ __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>) Sol
 
   // Blocks that read the same factors for different groups sit side by side.
   const int warp = WarpIndex(), block = work.groups == 1 ? blockIdx.x : blockIdx.x / work.groups, group = blockIdx.x - block * work.groups;
-  const int number = wide ? block : block * BlockWarps + warp, index = stage.first + min(number, stage.count - 1), mine = wide ? warp * SliceRows : 0;
+  const int number = wide ? block : block * BlockWarps + warp, index = stage.first + min(number, stage.count - 1),
+            mine = wide ? warp * SliceRows : 0;
   const SalvoStep step = s.steps[index];
   const int       lane = threadIdx.x % 32, *later = &s.steps[min(index + LookAhead, stage.first + stage.count - 1)].front;
   const int       future = !Eager && lane < 4 ? later[lane / 3] : -1; // the front of a later step, or its strip
@@ -332,7 +346,8 @@ __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>) Sol
     else Backward{s, s.factors, step, slots, mine, &exchange}.Run();
     if (s.clocks) ClockEnd(s.clocks, 2 * s.factors.fronts[step.front].level + (index >= s.forwardSteps));
   }
-  if (future >= 0) PrefetchToL2(lane < 3 ? (const char *)(s.factors.fronts + future) + 32 * lane : (const char *)(s.factors.strips + future));
+  if (future >= 0)
+    PrefetchToL2(lane < 3 ? (const char *)(s.factors.fronts + future) + 32 * lane : (const char *)(s.factors.strips + future));
   // So that the end of the last launch is the end of them all.
   if (blockIdx.x == gridDim.x - 1) AwaitPredecessor();
 }
@@ -373,8 +388,9 @@ int SalvoCudaSolve(const SalvoSweeps *s, SalvoStream stream)
     // At the top of the tree, the forward sweep turns into the backward one inside a launch.
     if (s->backward && stage.first + stage.count == s->forwardSteps) stage.count += s->stages[k = SALVO_SWEEP_STAGES - 1 - k].count;
 
-    const auto launch = kind == SALVO_SWEEP_CROWDED ? LaunchStage<SALVO_NARROW_TILE, false> : kind == SALVO_SWEEP_NARROW ? LaunchStage<SALVO_NARROW_TILE, true>
-                        : LaunchStage<SALVO_WIDE_TILE, true>;
+    const auto launch = kind == SALVO_SWEEP_CROWDED  ? LaunchStage<SALVO_NARROW_TILE, false>
+                        : kind == SALVO_SWEEP_NARROW ? LaunchStage<SALVO_NARROW_TILE, true>
+                                                     : LaunchStage<SALVO_WIDE_TILE, true>;
 
     error = launch(*s, stage, leading, stream);
     leading = false;

@@ -60,7 +60,8 @@ static cudaError_t Pass(Slot *slot, char *to, const char *from, size_t bytes, Sa
 
   if (error) return error;
   if (in) memcpy(slot->memory, from, bytes);
-  error = cudaMemcpyAsync(in ? to : slot->memory, in ? slot->memory : from, bytes, in ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, stream);
+  error = cudaMemcpyAsync(in ? to : slot->memory, in ? slot->memory : from, bytes, in ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
+                          stream);
   if (!error) error = cudaEventRecord(slot->done, stream);
   if (error || in) return error;
   error = cudaEventSynchronize(slot->done);
@@ -77,8 +78,8 @@ static int PassShare(const SalvoCopy *c, int thread, int threads, SalvoStream st
   for (size_t piece = thread; piece < perRun * c->count && !error; piece += threads) {
     const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
 
-    error = Pass(&staging.slots[thread][piece / threads % 2], (char *)c->to + run * c->toPitch + at, (const char *)c->from + run * c->fromPitch + at,
-                 PetscMin(c->bytes - at, SLOT_BYTES), c->kind, stream);
+    error = Pass(&staging.slots[thread][piece / threads % 2], (char *)c->to + run * c->toPitch + at,
+                 (const char *)c->from + run * c->fromPitch + at, PetscMin(c->bytes - at, SLOT_BYTES), c->kind, stream);
   }
   return error;
 }

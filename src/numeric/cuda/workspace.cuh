@@ -11,7 +11,7 @@
 namespace salvo
 {
 
-constexpr int Interlace = 16;   // right-hand sides in a group of many: a tensor-core multiply's rows, and one line of the cache
+constexpr int Interlace = 16;  // right-hand sides in a group of many: a tensor-core multiply's rows, and one line of the cache
 constexpr int MostSingles = 3; // up to this many are cheaper as groups of one
 
 struct Workspace {
@@ -19,9 +19,9 @@ struct Workspace {
   int          width, groups;
   SalvoOffset  stride; // between groups; even
 
-  explicit Workspace(const SalvoSweeps &s) :
-      data(s.work), width(s.columns > MostSingles ? Interlace : 1), groups(CeilDiv(s.columns, width)),
-      stride((((SalvoOffset)s.slots + s.factors.n) * width + 1) & ~(SalvoOffset)1)
+  explicit Workspace(const SalvoSweeps &s)
+      : data(s.work), width(s.columns > MostSingles ? Interlace : 1), groups(CeilDiv(s.columns, width)),
+        stride((((SalvoOffset)s.slots + s.factors.n) * width + 1) & ~(SalvoOffset)1)
   {
   }
 };

@@ -60,7 +60,7 @@ static int Scale(const SalvoValues *values, SalvoStream stream)
   for (int side = 0; side < (v.symmetric ? 1 : 2); side++) {
     for (SalvoIndex i = 0; i < v.n; i++) v.scale[side][i] = SalvoScale(&v, side, i);
   }
-  for (SalvoIndex k = 0; k < v.assembled; k++) {
+  for (SalvoIndex k = 0; k < v.entries; k++) {
     const SalvoIndex e = v.sources[k];
 
     v.scaled[k] = v.values[e] * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];

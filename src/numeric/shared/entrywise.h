@@ -47,13 +47,10 @@ SALVO_SHARED SalvoIndex SalvoBase(const SalvoValues *v, SalvoIndex i)
 
 /* Scaling, first pass. A row of LU is scaled by its largest entry. Row i of a symmetric matrix is scaled by the root of the largest
    a_ij^2 / max(|a_ij|, |a_jj|): that is the diagonal if the matrix is definite, and bounds the entries if it is not. */
-SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
+SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoScalar value, SalvoIndex i, SalvoIndex j)
 {
-  const SalvoIndex i = v->row[e], j = v->column[e];
-  SalvoIndex       exponent = SalvoExponent(v->values[e]) + SalvoBase(v, j);
+  SalvoIndex exponent = SalvoExponent(value) + SalvoBase(v, j);
 
-  if (!isfinite(v->values[e])) SalvoRaiseIndex(&v->status->notFinite, i + 1);
-  if (v->values[e] == 0) return;
   if (v->symmetric) {
     const SalvoIndex other = SalvoExponent(v->values[v->diagonal[j]]) + 2 * SalvoBase(v, j);
 
@@ -61,6 +58,17 @@ SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
     if (other > exponent) exponent -= other - exponent;
   }
   SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
+}
+
+SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
+{
+  const SalvoIndex  i = v->row[e], j = v->column[e];
+  const SalvoScalar value = v->values[e];
+
+  if (!isfinite(value)) SalvoRaiseIndex(&v->status->notFinite, i + 1);
+  if (value == 0) return;
+  SalvoMeasureInRow(v, value, i, j);
+  if (v->symmetric && i != j) SalvoMeasureInRow(v, value, j, i);
 }
 
 SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
@@ -72,10 +80,10 @@ SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
   return SalvoPowerOfTwo(v->symmetric ? SalvoBase(v, i) + SALVO_EXPONENT_BIAS / 2 - (biased + 1) / 2 : SALVO_EXPONENT_BIAS - biased);
 }
 
-/* Second pass, over k below the larger of n and the assembled entries. */
+/* Second pass, over k below the larger of n and entries. */
 SALVO_SHARED void SalvoScaleEntry(const SalvoValues *v, SalvoIndex k)
 {
-  if (k < v->assembled) {
+  if (k < v->entries) {
     const SalvoIndex e = v->sources[k];
 
     v->scaled[k] = v->values[e] * SalvoScale(v, 1, v->column[e]) * SalvoScale(v, 0, v->row[e]);

@@ -22,8 +22,13 @@ SALVO_SHARED SalvoSearchView SalvoSearchViewOf(const SalvoSearchLevel *level, Sa
   const SalvoSearchFront f = level->fronts[front];
   SalvoScalar           *a = level->pool + f.matrix, *panel = a + (SalvoOffset)f.rows * f.rows;
   SalvoIndex            *marks = level->marks + f.marks;
-  const SalvoSearchView  view = {f, a, {panel, panel + (SalvoOffset)f.rows * (f.width + 1)}, {marks, marks + f.rows}, marks + 2 * f.rows,
-                                 level->threshold, level->nullPivot};
+  const SalvoSearchView  view = {f,
+                                 a,
+                                 {panel, panel + (SalvoOffset)f.rows * (f.width + 1)},
+                                 {marks, marks + f.rows},
+                                 marks + 2 * f.rows,
+                                 level->threshold,
+                                 level->nullPivot};
 
   return view;
 }
@@ -55,8 +60,9 @@ SALVO_SHARED void SalvoSearchAddEntries(const SalvoSearchLevel *level, SalvoSear
 
   SALVO_TEAM_FOR (e, v->f.entries) {
     const SalvoSearchEntry entry = level->entries[v->f.entry + e];
-    const SalvoScalar value = level->factors.scaled[v->f.entry + e];
-    const SalvoOffset i = entry.row + (entry.row < v->f.planned ? 0 : delayed), j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
+    const SalvoScalar      value = level->factors.scaled[v->f.entry + e];
+    const SalvoOffset      i = entry.row + (entry.row < v->f.planned ? 0 : delayed),
+                      j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
 
     v->a[i + j * v->f.rows] += value;
     if (level->factors.symmetric && i != j) v->a[j + i * v->f.rows] += value;

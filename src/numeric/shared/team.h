@@ -26,8 +26,9 @@ SALVO_INLINE SalvoPick SalvoBetterPick(SalvoPick a, SalvoPick b)
 #define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin) + threadIdx.x % 32; i < (end); i += 32)
 
 /* Columns j to j + SALVO_RUN - 1, so that a thread has that many independent loads in flight. */
-#define SALVO_RUN                     8
-#define SALVO_FOR_RUNS(j, begin, end) for (SalvoIndex j = (begin) + threadIdx.x / 32 * SALVO_RUN; j < (end); j += blockDim.x / 32 * SALVO_RUN)
+#define SALVO_RUN 8
+#define SALVO_FOR_RUNS(j, begin, end)                                                                                                      \
+  for (SalvoIndex j = (begin) + threadIdx.x / 32 * SALVO_RUN; j < (end); j += blockDim.x / 32 * SALVO_RUN)
 
 SALVO_SHARED bool SalvoTeamLeader(void)
 {
@@ -99,18 +100,14 @@ SALVO_SHARED bool SalvoTeamLeader(void)
   return true;
 }
 
-SALVO_SHARED void SalvoTeamSync(void)
-{
-}
+SALVO_SHARED void SalvoTeamSync(void) {}
 
 SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
 {
   return pick;
 }
 
-SALVO_SHARED void SalvoTeamMax(uint32_t keys[2])
-{
-}
+SALVO_SHARED void SalvoTeamMax(uint32_t keys[2]) {}
 
 SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
 {

@@ -26,16 +26,21 @@ __device__ inline void Mma(double (&upper)[2], double (&lower)[2], double aUpper
 {
 #if __CUDA_ARCH__ >= 900
   asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-      : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
-      : "d"(aUpper), "d"(aLower), "d"(b));
+               : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+               : "d"(aUpper), "d"(aLower), "d"(b));
 #else
-  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(upper[0]), "+d"(upper[1]) : "d"(aUpper), "d"(b));
-  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" : "+d"(lower[0]), "+d"(lower[1]) : "d"(aLower), "d"(b));
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(upper[0]), "+d"(upper[1])
+               : "d"(aUpper), "d"(b));
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(lower[0]), "+d"(lower[1])
+               : "d"(aLower), "d"(b));
 #endif
 }
 
 // The same for 16 x 8 by 8 x 8, whose inner indices are slot and slot + 4. On Hopper it is a tenth faster than two of the above.
-__device__ inline void Mma(double (&upper)[2], double (&lower)[2], const double (&aUpper)[2], const double (&aLower)[2], const double (&b)[2])
+__device__ inline void Mma(double (&upper)[2], double (&lower)[2], const double (&aUpper)[2], const double (&aLower)[2],
+                           const double (&b)[2])
 {
 #if __CUDA_ARCH__ >= 900
   asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"

@@ -49,8 +49,8 @@ struct Tile {
     SalvoScalar a[Size][Pitch<Size>], b[Size][Pitch<Size>]; // slot Size of a column of b carries its sign
   };
 
-  SalvoScalar v[4][4][2]; // by Row(i) and Column(j, e)
-  int         rows, columns;
+  SalvoScalar    v[4][4][2]; // by Row(i) and Column(j, e)
+  int            rows, columns;
   const unsigned warp = Size == 32 ? 0 : WarpIndex();
 
   __device__ int WarpRow() const { return Size == 32 ? 0 : warp % WarpsAcross * 32; }
@@ -64,8 +64,14 @@ struct Tile {
     for (int k = 0; k < 32; k++) v[k / 8][k / 2 % 4][k % 2] = 0;
   }
 
-  __device__ bool HasRows(int i) const { return WarpRow() + 8 * i < rows; }
-  __device__ bool HasColumns(int j) const { return WarpColumn() + 8 * j < columns; }
+  __device__ bool HasRows(int i) const
+  {
+    return WarpRow() + 8 * i < rows;
+  }
+  __device__ bool HasColumns(int j) const
+  {
+    return WarpColumn() + 8 * j < columns;
+  }
 
   // Calls visit(entry, row, column), also for entries outside the tile, up to a multiple of eight columns.
   template <typename Visit>
@@ -151,7 +157,8 @@ struct Tile {
       if (next < end) {
         LoadColumns<Size, Threads, Chunk>(staging.a + (stage ^ Chunk), a, next, end);
         LoadColumns<Size, Threads, Chunk>(staging.b + (stage ^ Chunk), b, next, end);
-        if (Signed && threadIdx.x < Chunk) CopyAsync<8>(&staging.b[(stage ^ Chunk) + threadIdx.x][Size], signs + next + threadIdx.x, next + (int)threadIdx.x < end);
+        if (Signed && threadIdx.x < Chunk)
+          CopyAsync<8>(&staging.b[(stage ^ Chunk) + threadIdx.x][Size], signs + next + threadIdx.x, next + (int)threadIdx.x < end);
       }
       CommitCopies();
       if (k == begin) {
