@@ -11,8 +11,8 @@
 #define HOST_PER_ENTRY 1.8e-9
 #define HOST_PER_TASK  8e-8
 #define GPU_FIXED      5e-5
-#define GPU_PER_LINK   1.5e-5 /* of the plan's chain */
-#define CROSSING       4e-5   /* extra, when the operands live on the other side */
+#define GPU_PER_LINK   1.2e-5 /* of the plan's chain */
+#define CROSSING       3e-5   /* extra, when the operands live on the other side */
 
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
 {
