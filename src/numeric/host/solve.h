@@ -36,7 +36,7 @@ UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int heigh
 UNROLLED void ApplyTransposeToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
 {
   const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
-  Lanes      held[8];
+  Lanes      held[8] = {0};
 
   for (int h = 0; h < height; h++) held[h] = h < height - 1 ? Load(x + h * LANES) : LoadSome(x + h * LANES, last);
   for (SalvoIndex k = 0; k < s.count; k++, s.a += s.stride) {
