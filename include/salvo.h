@@ -18,7 +18,7 @@ S*/
 typedef struct {
   const char    *backend;         /* "cuda" or "host" */
   const char    *backendReason;   /* why that one */
-  const char    *ordering;        /* "metis", "amd" or "given" */
+  const char    *ordering;        /* "dissection", "metis", "amd" or "given" */
   PetscLogDouble entries;         /* structural nonzeros of the factors, without padding */
   PetscLogDouble flops;           /* of one factorization, without padding */
   PetscLogDouble bytes;           /* held now by the back end */
