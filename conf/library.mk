@@ -3,15 +3,14 @@ SALVO_LIB := $(BUILD)/libsalvo.so
 SALVO_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 SALVO_CPPFLAGS := -Iinclude -Isrc -MMD -MP
 # Compensated sums need each product rounded, so the C compiler may not fuse it into an addition.
-SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -Wall -Wextra -Wshadow -Wno-unused-parameter
-SALVO_LIBS := -lamd -lmetis $(PETSC_WITH_EXTERNAL_LIB)
+SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fopenmp -Wall -Wextra -Wshadow -Wno-unused-parameter
+SALVO_LIBS := -fopenmp -lamd -lmetis $(PETSC_WITH_EXTERNAL_LIB)
 
 ifneq ($(NVCC),)
 CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
 SALVO_SOURCES += $(wildcard src/*/*.cu src/*/*/*.cu)
 SALVO_CPPFLAGS += -DSALVO_HAVE_CUDA -I$(CUDA_ROOT)/include
-SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++ -fopenmp
-$(BUILD)/obj/src/numeric/cuda/transfer.c.o: SALVO_CFLAGS += -fopenmp
+SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc++
 endif
 
 CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]

@@ -24,7 +24,7 @@ typedef struct {
   PetscLogDouble bytes;           /* held now by the back end */
   PetscLogDouble peakBytes;       /* the most it has held */
   PetscReal      growth;          /* of the scaled factors; 1 means none */
-  PetscInt       fronts;          /* frontal matrices in the plan */
+  PetscInt       fronts;          /* frontal matrices; 0 if the host eliminates entry by entry */
   PetscInt       analyses;        /* plans built so far; a refactorization adds none unless pivoting escalates */
   PetscBool      matched;         /* a matching and its scaling are in use */
   PetscBool      checked;         /* each solve's residual is checked */

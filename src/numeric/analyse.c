@@ -25,6 +25,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Analyse, 0, 0, 0, 0));
   SalvoReleaseAll(&solver->engine, &solver->planned);
+  PetscCall(SalvoColumnsDestroy(&solver->columns));
   PetscCall(SalvoPlanDestroy(&solver->plan));
   if (!order) PetscCall(SalvoOrderReduceFill(pattern, &solver->grouping, solver->options.ordering, solver->givenColumns, &found));
   PetscCall(SalvoPlanCreate(pattern, order ? order : &found, solver->matrix.symmetric, &solver->plan));
@@ -157,6 +158,7 @@ PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
     SalvoReleaseAll(&s->engine, &s->product[side].held);
     for (int k = 0; k < 2; k++) SalvoReleaseAll(&s->engine, &s->projector[side][k].held);
   }
+  PetscCall(SalvoColumnsDestroy(&s->columns));
   PetscCall(SalvoPlanDestroy(&s->plan));
   PetscCall(SalvoOrderDestroy(&s->grouping));
   PetscCall(SalvoMatrixDestroy(&s->matrix));

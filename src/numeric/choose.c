@@ -1,39 +1,56 @@
 /* The choices that "auto" stands for. */
+#include <math.h>
 #include "numeric.h"
 
-/* Up to this many unknowns minimum degree fills about as much as nested dissection, in half the time. The GPU needs
-   dissection's short chains of dependent fronts much sooner than the host needs its lower fill. */
-#define AMD_FOR_HOST 5000
-#define AMD_FOR_GPU  500
+/* Up to this many unknowns minimum degree fills about as much as nested dissection, in half the time. Beyond, its long chains of
+   dependent steps slow both back ends. */
+#define MOST_FOR_AMD 500
 
 /* Seconds for one factorization and one solve. */
-#define HOST_PER_FLOP  2e-11
-#define HOST_PER_ENTRY 1.8e-9
-#define HOST_PER_TASK  8e-8
-#define GPU_FIXED      5e-5
-#define GPU_PER_LINK   1.2e-5 /* of the plan's chain */
-#define CROSSING       3e-5   /* extra, when the operands live on the other side */
+#define HOST_PER_FLOP     2e-11
+#define HOST_PER_ENTRY    1.8e-9
+#define HOST_PER_TASK     8e-8
+#define COLUMNS_PER_FLOP  3e-10
+#define COLUMNS_PER_ENTRY 6e-9
+#define GPU_FIXED         5e-5
+#define GPU_PER_LINK      1.2e-5 /* of the plan's chain */
+#define CROSSING          3e-5   /* extra, when the operands live on the other side */
 
+#define MOST_UPDATES 1e7
+
+/* A missing GPU is refused here, before the analysis takes its time. */
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
 {
-  const char *noDevice = "not asked for";
+  const char *noDevice = NULL;
 
   PetscFunctionBegin;
-  if (solver->options.backend != SALVO_BACKEND_HOST) PetscCall(SalvoDeviceCheck(&noDevice));
-  PetscCheck(!noDevice || solver->options.backend != SALVO_BACKEND_CUDA, PETSC_COMM_SELF, PETSC_ERR_GPU,
-             "The cuda back end was asked for, but %s", noDevice);
+  if (solver->options.backend == SALVO_BACKEND_CUDA) PetscCall(SalvoDeviceCheck(&noDevice));
+  PetscCheck(!noDevice, PETSC_COMM_SELF, PETSC_ERR_GPU, "The cuda back end was asked for, but %s", noDevice);
   if (solver->options.ordering == SALVO_ORDERING_AUTO) {
-    solver->options.ordering =
-        solver->matrix.pattern.n <= (noDevice ? AMD_FOR_HOST : AMD_FOR_GPU) ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
+    solver->options.ordering = solver->matrix.pattern.n <= MOST_FOR_AMD ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool HostIsFaster(const SalvoPlan *plan, PetscBool deviceOperands)
+static double FrontSeconds(const SalvoPlan *plan)
 {
-  const double host = HOST_PER_FLOP * plan->flops + HOST_PER_ENTRY * (double)plan->factorSize + HOST_PER_TASK * plan->taskCount;
+  return HOST_PER_FLOP * plan->flops + HOST_PER_ENTRY * (double)plan->factorSize + HOST_PER_TASK * plan->taskCount;
+}
 
-  return host + (deviceOperands ? CROSSING : -CROSSING) < GPU_FIXED + GPU_PER_LINK * plan->chain;
+/* Infinite where the table of updates would be large, or the arena too small, as it is only for a matrix with next to no entries. */
+static double ColumnSeconds(const SalvoPlan *plan)
+{
+  const double updates = plan->flops / (2 * SalvoPlanSides(plan)); /* each serves both sides */
+
+  if (!plan->order.n || updates + plan->nonzeros > MOST_UPDATES ||
+      plan->nonzeros + (plan->symmetric ? 0 : plan->order.n) > (double)plan->factorSize)
+    return INFINITY;
+  return COLUMNS_PER_FLOP * plan->flops + COLUMNS_PER_ENTRY * (plan->nonzeros / SalvoPlanSides(plan) + plan->order.n);
+}
+
+static double GpuSeconds(const SalvoPlan *plan, PetscBool deviceOperands)
+{
+  return GPU_FIXED + GPU_PER_LINK * plan->chain + (deviceOperands ? -CROSSING : CROSSING);
 }
 
 /* Made once, from the first plan: escalating never changes the back end. */
@@ -44,11 +61,15 @@ PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
   PetscFunctionBegin;
   solver->backendReason = "as asked";
   if (solver->options.backend == SALVO_BACKEND_AUTO) {
-    const char *noDevice;
+    const double fronts = FrontSeconds(&solver->plan), columns = ColumnSeconds(&solver->plan);
+    const char  *noDevice;
 
     PetscCall(SalvoDeviceCheck(&noDevice));
-    onDevice = !noDevice && !HostIsFaster(&solver->plan, solver->options.deviceOperands);
+    /* A matrix that needed a matching may well need pivoting too, and so fronts. */
+    onDevice =
+        !noDevice && GpuSeconds(&solver->plan, solver->options.deviceOperands) <= (solver->base ? fronts : PetscMin(fronts, columns));
     solver->backendReason = noDevice ? noDevice : onDevice ? "faster for this system" : "too little independent work for the GPU";
+    if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
   solver->engine = (SalvoEngine){.backend = &SalvoHostBackend, .limit = solver->options.memoryLimit};
 #ifdef SALVO_HAVE_CUDA

@@ -3,6 +3,7 @@
 #include "numeric.h"
 
 /* Bounds on the largest magnitude in the scaled factors; the growth of the matrix's entries is its square. */
+#define UNPIVOTED 8.0 /* elimination without any pivoting stands */
 #define STABLE    1e2 /* the factors serve without refinement, for an inertia or one half of a solve */
 #define REFINABLE 3e2 /* refinement is sure enough to converge that the factorization need not try it out */
 #define HOPELESS  1e7
@@ -34,6 +35,11 @@ static PetscErrorCode RunPlan(SalvoSolver *s)
 {
   PetscFunctionBegin;
   PetscCall(SalvoSolverRunStages(s, NullPivot(s), NULL_COLUMN * SalvoNoise(s)));
+  /* Columns cannot pivot. Fronts take over for good, with the same order. */
+  if (s->columns.start && !SalvoFailed(s) && !s->status.notFinite && s->status.magnitude > UNPIVOTED) {
+    PetscCall(SalvoColumnsDestroy(&s->columns));
+    PetscCall(SalvoSolverRunStages(s, NullPivot(s), NULL_COLUMN * SalvoNoise(s)));
+  }
   if (!SalvoFailed(s) && s->status.notFinite) Fail(s, SALVO_NOT_FINITE, s->status.notFinite - 1);
   s->checked = s->base || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
   /* Without definiteness, a large inverse comes of a small pivot whose growth later cancels inside the tile. */

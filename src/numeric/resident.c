@@ -82,6 +82,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
   SalvoReserve(&s->engine, &s->planned.arena, arenaSize * sizeof(SalvoScalar));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
   s->factors.arena = s->planned.arena.data;
+  s->factors.columns = s->columns.start ? &s->columns : NULL;
 
   const Counters    counters = CountersOf(s);
   const SalvoValues values = {
@@ -119,7 +120,7 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   SalvoFactorStage stage = {s->factors,         NULL,          0, 0, nullPivot, nullColumn, counters.status, counters.progress,
                             counters.assembled, s->clocks.data};
 
-  for (SalvoIndex k = 0; k < s->plan.stageCount; k++) {
+  for (SalvoIndex k = 0; k < (s->factors.columns ? 1 : s->plan.stageCount); k++) {
     stage.tasks = (const SalvoTask *)s->planned.tasks.data + s->plan.stages[k].first;
     stage.count = s->plan.stages[k].count;
     stage.tile = s->plan.stages[k].tile;

@@ -2,6 +2,10 @@
 #include <math.h>
 #include "numeric.h"
 
+/* Host operands of this many rows take long enough to copy that it pays to solve other columns meanwhile. */
+#define OVERLAP_ROWS (1 << 15)
+#define HALF_PASS    (SALVO_SOLVE_COLUMNS / 2)
+
 /* Once null pivots have passed the factorization's trial solve, what refinement leaves is the part of b outside the range of A. */
 static SalvoVerdict JudgeSolve(const SalvoSolver *s, const SalvoQuality *q)
 {
@@ -42,6 +46,39 @@ static SalvoOperand Reachable(SalvoSolver *s, SalvoOperand operand, SalvoBuffer 
   return SalvoResident(&s->engine, buffer->data, n);
 }
 
+static SalvoOperand FromColumn(SalvoOperand operand, PetscInt column)
+{
+  return (SalvoOperand){operand.data + column * operand.ld, operand.ld, operand.onDevice};
+}
+
+static PetscBool IsChecked(const SalvoSolver *s, int kind)
+{
+  return s->checked && (kind & SALVO_WHOLE) == SALVO_WHOLE;
+}
+
+/* While half a pass is solved, the half before it is copied out and the next one in. Stops if memory is short. */
+static PetscErrorCode SolveWhileCopying(SalvoSolver *s, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
+{
+  const SalvoIndex   n = s->matrix.pattern.n;
+  const SalvoOperand in = Reachable(s, b, &s->held.b, 2 * HALF_PASS), out = Reachable(s, x, &s->held.x, 2 * HALF_PASS);
+  SalvoEngine        copier = s->engine;
+
+  PetscFunctionBegin;
+  SalvoCallBackend(&s->engine, join, &copier.stream);
+  for (PetscInt first = 0; first < columns + HALF_PASS && !s->engine.wanted; first += HALF_PASS) {
+    const PetscInt count = PetscMin(columns - first, HALF_PASS), half = first % (2 * HALF_PASS), before = first - HALF_PASS;
+
+    if (count > 0 && !b.onDevice) PetscCall(SalvoTransfer(&copier, FromColumn(in, half), FromColumn(b, first), n, count));
+    SalvoCallBackend(&s->engine, join, &copier.stream);
+    if (count > 0)
+      PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, count, FromColumn(in, b.onDevice ? first : half),
+                                 FromColumn(out, x.onDevice ? first : half)));
+    if (first && !x.onDevice)
+      PetscCall(SalvoTransfer(&copier, FromColumn(x, before), FromColumn(out, HALF_PASS - half), n, PetscMin(columns - before, HALF_PASS)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolvePass(SalvoSolver *s, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
   const SalvoOperand in = Reachable(s, b, &s->held.b, columns), out = Reachable(s, x, &s->held.x, columns);
@@ -49,7 +86,7 @@ static PetscErrorCode SolvePass(SalvoSolver *s, int kind, PetscInt columns, Salv
   PetscFunctionBegin;
   if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);
   if (in.data != b.data) PetscCall(SalvoTransfer(&s->engine, in, b, s->matrix.pattern.n, columns));
-  if (s->checked && (kind & SALVO_WHOLE) == SALVO_WHOLE) PetscCall(SolveChecked(s, kind != SALVO_WHOLE, columns, in, out));
+  if (IsChecked(s, kind)) PetscCall(SolveChecked(s, kind != SALVO_WHOLE, columns, in, out));
   else PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, columns, in, out));
   if (!SalvoFailed(s) && out.data != x.data) PetscCall(SalvoTransfer(&s->engine, x, out, s->matrix.pattern.n, columns));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,7 +95,7 @@ static PetscErrorCode SolvePass(SalvoSolver *s, int kind, PetscInt columns, Salv
 /* b and x must not overlap. An unchecked solve on resident operands only queues work. */
 PetscErrorCode SalvoSolverSolve(SalvoSolver *s, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
-  PetscInt width = SALVO_SOLVE_COLUMNS;
+  PetscInt width = SALVO_SOLVE_COLUMNS, done = 0;
 
   PetscFunctionBegin;
   if (s->failure == SALVO_UNSOLVED) s->failure = SALVO_OK;
@@ -68,11 +105,16 @@ PetscErrorCode SalvoSolverSolve(SalvoSolver *s, int kind, PetscInt columns, Salv
   s->refinementSteps = 0;
   if (s->matrix.symmetric) kind &= SALVO_WHOLE;
   if ((kind & SALVO_WHOLE) != SALVO_WHOLE) PetscCall(SalvoSolverRequireStable(s));
-  for (PetscInt done = 0; done < columns && !s->failure;) {
-    const PetscInt     count = PetscMin(width, columns - done), analyses = s->analyses;
-    const SalvoOperand in = {b.data + done * b.ld, b.ld, b.onDevice}, out = {x.data + done * x.ld, x.ld, x.onDevice};
+  if (!s->failure && s->engine.backend->join && !(b.onDevice && x.onDevice) && !IsChecked(s, kind) && columns > HALF_PASS &&
+      s->matrix.pattern.n >= OVERLAP_ROWS) {
+    PetscCall(SolveWhileCopying(s, kind, columns, b, x));
+    done = s->engine.wanted ? 0 : columns;
+    s->engine.wanted = 0;
+  }
+  while (done < columns && !s->failure) {
+    const PetscInt count = PetscMin(width, columns - done), analyses = s->analyses;
 
-    PetscCall(SolvePass(s, kind, count, in, out));
+    PetscCall(SolvePass(s, kind, count, FromColumn(b, done), FromColumn(x, done)));
     /* Fewer columns at a time need less workspace. */
     if (s->failure == SALVO_OUT_OF_MEMORY && count > 1 && s->planned.arena.data && analyses == s->analyses) {
       s->failure = SALVO_OK;

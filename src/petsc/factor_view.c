@@ -44,7 +44,7 @@ PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
       .bytes = (PetscLogDouble)s->engine.bytes,
       .peakBytes = (PetscLogDouble)s->engine.peak,
       .growth = PetscMax(1, PetscSqr(s->status.magnitude)),
-      .fronts = s->plan.frontCount,
+      .fronts = s->columns.start ? 0 : s->plan.frontCount,
       .analyses = s->analyses,
       .matched = s->base != NULL,
       .checked = s->checked,

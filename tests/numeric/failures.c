@@ -207,7 +207,7 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
-    args: -mat_salvo_backend {{host cuda}separate output}
+    args: -mat_salvo_backend {{auto host cuda}separate output}
     output_file: output/failures.out
 
 TEST*/

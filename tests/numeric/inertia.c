@@ -135,7 +135,7 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
-    args: -mat_salvo_backend {{host cuda}separate output} -only shifted_laplacians,zero_eigenvalues,stokes
+    args: -mat_salvo_backend {{auto host cuda}separate output} -only shifted_laplacians,zero_eigenvalues,stokes
     output_file: output/inertia.out
 
   test:

@@ -220,7 +220,7 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 3
-    args: -mat_salvo_backend {{host cuda}separate output}
+    args: -mat_salvo_backend {{auto host cuda}separate output}
     output_file: output/properties.out
 
   test:

@@ -210,7 +210,7 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 2
-    args: -mat_salvo_backend {{host cuda}separate output}
+    args: -mat_salvo_backend {{auto host cuda}separate output}
     output_file: output/refactor.out
 
 TEST*/

@@ -149,10 +149,56 @@ static PetscErrorCode Columns(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Long enough that host operands cross to the GPU in many pieces, and while other columns are being solved. */
+static PetscErrorCode LongColumns(void)
+{
+  const PetscInt counts[] = {1, 17, 30, 50};
+  Mat            A, F;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate("thin2d:9000", &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  FOR_EACH(k, counts) {
+    Describe("%d columns", (int)counts[k]);
+    PetscCall(ExpectColumns(F, A, counts[k], PETSC_FALSE));
+  }
+  PetscCall(ExpectBackend(F));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Left to choose, Salvo eliminates a very sparse matrix entry by entry, until its values call for pivoting. */
+static PetscErrorCode WithoutFronts(void)
+{
+  const PetscScalar factors[] = {1, -1, 0};
+
+  PetscFunctionBeginUser;
+  FOR_EACH_FACTOR_TYPE(type) {
+    Mat          A, F;
+    MatSalvoInfo info;
+
+    PetscCall(WorkloadCreate("tridiagonal:300", &A));
+    PetscCall(FactorCreate(A, type, &F));
+    FOR_EACH(k, factors) {
+      Describe("%s, times %g", MatFactorTypes[type], factors[k]);
+      if (factors[k] != 0) PetscCall(MatScale(A, factors[k]));
+      else PetscCall(MatShift(A, 2));
+      PetscCall(FactorNumeric(F, A));
+      PetscCall(ExpectSolves(F, A));
+      PetscCall(MatSalvoGetInfo(F, &info));
+      Expect(!info.fronts == (factors[k] != 0), "%d fronts", (int)info.fronts);
+    }
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The two halves make a solve. For a positive definite A they are L^-1 and L^-T, so |forward(b)|^2 = b . x. */
 static PetscErrorCode Halves(void)
 {
-  const char *const names[] = {"poisson2d:30", "solid3d:6", "stokes:10"};
+  const char *const names[] = {"poisson2d:30", "solid3d:6", "stokes:10", "tridiagonal:200"};
 
   PetscFunctionBeginUser;
   FOR_EACH(k, names) {
@@ -190,7 +236,8 @@ static PetscErrorCode Halves(void)
 int main(int argc, char **argv)
 {
   const Check checks[] = {
-      {"workloads", Workloads}, {"dense_blocks", DenseBlocks}, {"shapes", Shapes}, {"columns", Columns}, {"halves", Halves}};
+      {"workloads", Workloads},      {"dense_blocks", DenseBlocks},    {"shapes", Shapes}, {"columns", Columns}, {"halves", Halves},
+      {"long_columns", LongColumns}, {"without_fronts", WithoutFronts}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -199,12 +246,16 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 2
-    args: -mat_salvo_backend {{host cuda}separate output}
+    args: -mat_salvo_backend {{host cuda}separate output} -only workloads,dense_blocks,shapes,columns,halves,long_columns
     output_file: output/solves.out
+
+  test:
+    suffix: auto
+    args: -only dense_blocks,shapes,halves,without_fronts
 
   testset:
     timeoutfactor: 2
-    args: -mat_salvo_backend host
+    args: -mat_salvo_backend host -only workloads,dense_blocks,shapes,columns,halves,long_columns
     output_file: output/solves.out
     test:
       suffix: avx2

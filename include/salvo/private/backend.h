@@ -54,19 +54,20 @@ typedef struct {
 } SalvoGather;
 
 typedef struct {
-  SalvoIndex         n;
-  bool               symmetric;
-  const SalvoFront  *fronts;
-  const SalvoChild  *children;
-  const SalvoStrip  *strips;
-  const SalvoIndex  *borders, *maps;
-  const SalvoPlace  *places;
-  const SalvoIndex  *order[2];    /* position -> row, column; on the host */
-  const SalvoIndex  *position[2]; /* row, column -> position */
-  const SalvoReal   *scale[2];
-  const SalvoScalar *scaled;
-  SalvoScalar       *arena;
-  SalvoReal         *pivots; /* [n] D, with 0 for a null pivot. The sides carry its root, so only its signs are applied. */
+  SalvoIndex          n;
+  bool                symmetric;
+  const SalvoFront   *fronts;
+  const SalvoChild   *children;
+  const SalvoStrip   *strips;
+  const SalvoIndex   *borders, *maps;
+  const SalvoPlace   *places;
+  const SalvoIndex   *order[2];    /* position -> row, column; on the host */
+  const SalvoIndex   *position[2]; /* row, column -> position */
+  const SalvoReal    *scale[2];
+  const SalvoScalar  *scaled;
+  const SalvoColumns *columns; /* or NULL; if given, the arena has this layout and a stage is the whole factorization */
+  SalvoScalar        *arena;
+  SalvoReal          *pivots; /* [n] D, with 0 for a null pivot. The sides carry its root, so only its signs are applied. */
 } SalvoFactors;
 
 typedef struct {
@@ -171,6 +172,8 @@ typedef struct {
   void (*release)(void *memory);
   size_t (*available)(void);
   int (*copy)(const SalvoCopy *, SalvoStream);
+  int (*join)(SalvoStream *side,
+              SalvoStream); /* gives a second stream, and makes each wait for the other's work so far; NULL on the host */
   int (*zero)(void *memory, size_t bytes, SalvoStream);
 
   int (*gather)(const SalvoGather *, SalvoStream);

@@ -93,10 +93,11 @@ typedef struct {
   SalvoIndex         *givenColumns; /* the user's ordering, or NULL */
   const char         *backendReason;
 
-  SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
-  SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
-  uint64_t    matched;  /* a hash of the values for which base and grouping are a complete matching, or 0 */
-  SalvoPlan   plan;
+  SalvoOrder   grouping; /* rows to columns, and pairs: the nodes before they are ordered */
+  SalvoIndex  *base;     /* [n] exponents of the matching's scaling, or NULL */
+  uint64_t     matched;  /* a hash of the values for which base and grouping are a complete matching, or 0 */
+  SalvoPlan    plan;
+  SalvoColumns columns; /* empty unless it replaces the plan's fronts */
 
   SalvoIndex        *kept, keptCount; /* [entries] if symmetric: where each one, or its mirror image, is in the private copy */
   SalvoEngine        engine;

@@ -53,6 +53,10 @@ PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const S
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index);
 
+/* columns.c */
+PETSC_INTERN PetscErrorCode SalvoColumnsCreate(const SalvoPattern *pattern, const SalvoPlan *plan, SalvoColumns *columns);
+PETSC_INTERN PetscErrorCode SalvoColumnsDestroy(SalvoColumns *columns);
+
 /* The steps of SalvoPlanCreate(), in order. */
 PETSC_INTERN PetscErrorCode SalvoEliminationTree(const SalvoPattern *graph, SalvoIndex *parent);
 PETSC_INTERN PetscErrorCode SalvoPostorder(SalvoIndex n, const SalvoIndex *parent, SalvoIndex *sequence);

@@ -42,6 +42,7 @@ const SalvoBackend SalvoCudaBackend = {
     .release = Release,
     .available = Available,
     .copy = SalvoCudaCopy,
+    .join = SalvoCudaJoin,
     .zero = Zero,
     .gather = SalvoCudaGather,
     .scale = SalvoCudaScale,

@@ -6,6 +6,7 @@
 SALVO_EXTERN_C_BEGIN
 
 int         SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream);
+int         SalvoCudaJoin(SalvoStream *side, SalvoStream stream);
 int         SalvoCudaGather(const SalvoGather *gather, SalvoStream stream);
 int         SalvoCudaScale(const SalvoValues *values, SalvoStream stream);
 int         SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream);

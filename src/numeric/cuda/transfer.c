@@ -5,7 +5,7 @@
 #include <salvo/private/sys.h>
 #include "kernels.h"
 
-enum { SLOT_BYTES = 1 << 20, MOST_THREADS = 8 };
+enum { SLOT_BYTES = 1 << 20, MOST_THREADS = 16 };
 
 /* Pinning is slow, so a slot is made when it is first needed. */
 typedef struct {
@@ -14,8 +14,10 @@ typedef struct {
 } Slot;
 
 static struct {
-  Slot slots[MOST_THREADS][2];
-  int  threads, device;
+  Slot        slots[MOST_THREADS][2];
+  int         threads, device;
+  SalvoStream side;
+  cudaEvent_t joint;
 } staging;
 
 static PetscErrorCode FreeStaging(void)
@@ -27,6 +29,8 @@ static PetscErrorCode FreeStaging(void)
     if (slot.done) SalvoCallCUDA(cudaEventDestroy(slot.done));
     if (slot.memory) SalvoCallCUDA(cudaFreeHost(slot.memory));
   }
+  SalvoCallCUDA(cudaEventDestroy(staging.joint));
+  SalvoCallCUDA(cudaStreamDestroy(staging.side));
   memset(&staging, 0, sizeof(staging));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -39,6 +43,8 @@ static PetscErrorCode PrepareStaging(void)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
   SalvoCallCUDA(cudaGetDevice(&staging.device));
+  SalvoCallCUDA(cudaStreamCreateWithFlags(&staging.side, cudaStreamNonBlocking));
+  SalvoCallCUDA(cudaEventCreateWithFlags(&staging.joint, cudaEventDisableTiming));
   PetscCall(PetscRegisterFinalize(FreeStaging));
   staging.threads = PetscClipInterval(omp_get_max_threads() / ranks, 1, MOST_THREADS);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -99,5 +105,21 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
 #pragma omp parallel num_threads(staging.threads) reduction(max : error)
   error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);
   return error;
+}
+
+static cudaError_t Follow(SalvoStream follower, SalvoStream leader)
+{
+  const cudaError_t error = cudaEventRecord(staging.joint, leader);
+
+  return error ? error : cudaStreamWaitEvent(follower, staging.joint, 0);
+}
+
+int SalvoCudaJoin(SalvoStream *side, SalvoStream stream)
+{
+  if (!staging.threads && PrepareStaging()) return cudaErrorInitializationError;
+
+  const cudaError_t error = Follow(*side = staging.side, stream);
+
+  return error ? error : Follow(stream, *side);
 }
 #endif

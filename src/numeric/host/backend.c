@@ -6,6 +6,7 @@
 #include "numeric/shared/search_front.h"
 
 #define HUGE_PAGE ((size_t)1 << 21)
+#define TOGETHER  4 /* columns of a product */
 
 static const char *Describe(int error)
 {
@@ -51,10 +52,11 @@ static int Gather(const SalvoGather *gather, SalvoStream stream)
   return 0;
 }
 
-static int Scale(const SalvoValues *values, SalvoStream stream)
+/* The last two arguments are those of v, given apart so that the usual cases are compiled without the others' work. */
+static inline __attribute__((always_inline)) void ScaleAs(SalvoValues v, bool symmetric, const SalvoIndex *base)
 {
-  const SalvoValues v = *values;
-
+  v.symmetric = symmetric;
+  v.base = base;
   for (SalvoIndex e = 0; e < v.entries; e++) SalvoMeasureEntry(&v, e);
   /* One thread has the scales ready before it comes to the entries. */
   for (int side = 0; side < (v.symmetric ? 1 : 2); side++) {
@@ -65,6 +67,13 @@ static int Scale(const SalvoValues *values, SalvoStream stream)
 
     v.scaled[k] = v.values[e] * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];
   }
+}
+
+static int Scale(const SalvoValues *v, SalvoStream stream)
+{
+  if (v->base) ScaleAs(*v, v->symmetric, v->base);
+  else if (v->symmetric) ScaleAs(*v, true, NULL);
+  else ScaleAs(*v, false, NULL);
   return 0;
 }
 
@@ -113,24 +122,39 @@ static int Partition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, Sa
   return 0;
 }
 
-static int Multiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *p, SalvoStream stream)
+/* Compensated, or rounding in a long row would pass for a residual. */
+static inline void MultiplyColumns(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count)
 {
-  for (SalvoOffset c = 0; c < p->count; c++) {
-    for (SalvoIndex i = 0; i < A->rows; i++) {
-      SalvoScalar sum = 0, lost = 0;
-      SalvoReal   magnitude = 0;
+  const SalvoScalar *x = p->x + first * p->ldx;
 
-      /* Compensated, or rounding in a long row would pass for a residual. */
-      for (SalvoIndex e = A->offsets[i]; e < A->offsets[i + 1]; e++) {
-        const SalvoScalar term = A->values[e] * p->x[A->columns[e] + c * p->ldx];
+  for (SalvoIndex i = 0; i < A->rows; i++) {
+    SalvoScalar sum[TOGETHER] = {0}, lost[TOGETHER] = {0};
+    SalvoReal   magnitude[TOGETHER] = {0};
 
-        lost += SalvoAddExactly(&sum, term);
-        magnitude += fabs(term);
+    for (SalvoIndex e = A->offsets[i]; e < A->offsets[i + 1]; e++) {
+#pragma omp simd
+      for (int c = 0; c < count; c++) {
+        const SalvoScalar term = A->values[e] * x[A->columns[e] + c * p->ldx];
+
+        lost[c] += SalvoAddExactly(&sum[c], term);
+        magnitude[c] += fabs(term);
       }
-      p->y[i + c * p->ldy] = sum + lost + (p->addend ? p->addend[i + c * p->ldy] : 0);
-      if (p->magnitude) p->magnitude[i + c * p->ldy] = magnitude;
+    }
+    for (int c = 0; c < count; c++) {
+      const SalvoOffset at = i + (first + c) * p->ldy;
+
+      p->y[at] = sum[c] + lost[c] + (p->addend ? p->addend[at] : 0);
+      if (p->magnitude) p->magnitude[at] = magnitude[c];
     }
   }
+}
+
+static int Multiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *p, SalvoStream stream)
+{
+  SalvoIndex c = 0;
+
+  for (; c + TOGETHER <= p->count; c += TOGETHER) MultiplyColumns(A, p, c, TOGETHER);
+  for (; c < p->count; c++) MultiplyColumns(A, p, c, 1);
   return 0;
 }
 

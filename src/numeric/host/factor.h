@@ -1,6 +1,7 @@
 /* The factorization's tasks on the host, one after another. */
 #pragma once
 
+#include "columns.h"
 #include "diagonal.h"
 #include "product.h"
 
@@ -178,7 +179,7 @@ KERNEL void FinishBlock(const Work *w)
   }
 }
 
-KERNEL void Factor(const SalvoFactorStage *stage)
+KERNEL void FactorTasks(const SalvoFactorStage *stage)
 {
   const SalvoFactors *f = &stage->factors;
   Work                w;
@@ -200,4 +201,11 @@ KERNEL void Factor(const SalvoFactorStage *stage)
     else if (w.task.rowStrip == w.task.columnStrip) FinishDiagonal(&w);
     else FinishPanel(&w);
   }
+}
+
+KERNEL void Factor(const SalvoFactorStage *stage)
+{
+  if (!stage->factors.columns) FactorTasks(stage);
+  else if (stage->factors.symmetric) EliminateColumns(stage, 1);
+  else EliminateColumns(stage, 2);
 }

@@ -2,6 +2,7 @@
    a row of them is whole vectors. */
 #pragma once
 
+#include "columns.h"
 #include "product.h"
 
 #define FRONTS_AHEAD 2
@@ -190,18 +191,21 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
 {
   const SalvoFactors *f = &s->factors;
   const int           in = s->transpose, out = !s->transpose;
+  const SalvoIndex    fronts = f->columns ? 0 : s->frontCount;
   ALIGNED SalvoScalar part[TILE * SALVO_SOLVE_COLUMNS];
 
   if (columns < width) memset(work, 0, sizeof(*work) * f->n * width);
   for (SalvoIndex c = 0; c < columns; c += LINE) Fetch(s, c, PetscMin(columns - c, LINE), work, width);
-  for (SalvoIndex k = 0; s->forward && k < s->frontCount; k++) {
-    if (k + FRONTS_AHEAD < s->frontCount) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
+  if (s->forward && f->columns) ForwardByColumns(f, !f->symmetric && in, work, width);
+  for (SalvoIndex k = 0; s->forward && k < fronts; k++) {
+    if (k + FRONTS_AHEAD < fronts) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
     if (f->fronts[k].pivots) Forward(f, &f->fronts[k], !f->symmetric && in, work, part, width);
   }
   for (SalvoIndex k = 0; s->forward && f->symmetric && k < f->n; k++) {
     if (f->pivots[k] < 0) CombineRow(work + k * width, 0, -1, work + k * width, (SalvoIndex)width);
   }
-  for (SalvoIndex k = s->frontCount - 1; s->backward && k >= 0; k--) {
+  if (s->backward && f->columns) BackwardByColumns(f, !f->symmetric && out, work, width);
+  for (SalvoIndex k = fronts - 1; s->backward && k >= 0; k--) {
     if (k >= FRONTS_AHEAD) PrefetchFront(f, &f->fronts[k - FRONTS_AHEAD], !f->symmetric && out);
     if (f->fronts[k].pivots) Backward(f, &f->fronts[k], !f->symmetric && out, work, part, width);
   }

@@ -1,6 +1,7 @@
 /* What happens to one entry of A, or one row of a residual. */
 #pragma once
 
+#include <float.h>
 #include "team.h"
 
 #define SALVO_EXPONENT_BIAS 16384 /* keeps recorded exponents positive, so that 0 means a row of zeros */
@@ -28,7 +29,7 @@ SALVO_SHARED SalvoIndex SalvoExponent(SalvoScalar value)
   uint64_t bits;
 
   memcpy(&bits, &value, sizeof(bits));
-  return value == 0 ? SALVO_NO_EXPONENT : (SalvoIndex)(bits >> 52 & 0x7ff) - 1022;
+  return bits << 1 == 0 ? SALVO_NO_EXPONENT : (SalvoIndex)(bits >> 52 & 0x7ff) - 1022;
 }
 
 SALVO_SHARED SalvoReal SalvoPowerOfTwo(SalvoIndex exponent)
@@ -65,8 +66,8 @@ SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
   const SalvoIndex  i = v->row[e], j = v->column[e];
   const SalvoScalar value = v->values[e];
 
-  if (!isfinite(value)) SalvoRaiseIndex(&v->status->notFinite, i + 1);
-  if (value == 0) return;
+  if (SalvoExponent(value) > DBL_MAX_EXP) SalvoRaiseIndex(&v->status->notFinite, i + 1);
+  if (SalvoExponent(value) == SALVO_NO_EXPONENT) return;
   SalvoMeasureInRow(v, value, i, j);
   if (v->symmetric && i != j) SalvoMeasureInRow(v, value, j, i);
 }
@@ -97,8 +98,10 @@ SALVO_SHARED void SalvoResidualRow(const SalvoResidual *p, SalvoIndex i, SalvoIn
   const SalvoOffset at = i + (SalvoOffset)column * p->n;
   const SalvoScalar b = p->b[i + column * p->ldb], r = b - p->r[at];
   const SalvoReal   d = p->magnitude[at] + fabs(b);
-  const SalvoScalar terms[SALVO_NORMS] = {r, d, b, r * p->scale[i], d * p->scale[i], r == 0 ? 0 : r / d};
+  const SalvoScalar terms[SALVO_NORMS] = {r, d, b, r * p->scale[i], d * p->scale[i], fabs(r) > norms[SALVO_NORM_R_OVER_D] * d ? r / d : 0};
 
   p->r[at] = r;
-  for (int k = 0; k < SALVO_NORMS; k++) norms[k] = SalvoLarger(norms[k], isnan(terms[k]) ? INFINITY : terms[k]);
+  for (int k = 0; k < SALVO_NORMS; k++) {
+    if (!(fabs(terms[k]) <= norms[k])) norms[k] = isnan(terms[k]) ? INFINITY : fabs(terms[k]);
+  }
 }

@@ -116,7 +116,7 @@ SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
 
 SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
 {
-  if (value > *largest) *largest = value;
+  *largest = value > *largest ? value : *largest;
 }
 
 SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
