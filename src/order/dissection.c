@@ -1,5 +1,6 @@
 /* Nested dissection: a separator goes last, after the two sides, each ordered in the same way. */
 #include <math.h>
+#include <omp.h>
 #include "dissection.h"
 
 #define SWEEPS 3 /* breadth-first searches of each piece */
@@ -22,10 +23,22 @@
 /* A vertex with this many times the mean degree would be in some separator anyway, and hides the graph's shape. It goes last. */
 #define DENSE 20
 
+/* A piece of this many vertices is worth another thread's while. Its order does not depend on who finds it. */
+#define TASK_VERTICES 1000
+
+#define NO_MEMORY "The nested dissection ran out of memory"
+
+/* What all threads share. */
 typedef struct {
-  SalvoPiece   whole;
+  SalvoPiece  graph;
+  SalvoIndex *slots[SALVO_MOST_THREADS]; /* each thread's, for SalvoOrderLeaf() */
+  bool        failed;
+} Whole;
+
+/* What serves one piece, and those that its thread goes on with. */
+typedef struct {
+  Whole       *whole;
   SalvoCutWork work;
-  SalvoIndex  *slot;
   uint8_t     *part, *candidate;
 } Dissection;
 
@@ -36,12 +49,11 @@ typedef struct {
   int    lopsided;
 } History;
 
-static PetscErrorCode OrderWithoutCut(const SalvoPiece *graph, SalvoIndex *sequence)
+static bool OrderWithoutCut(const SalvoPiece *graph, SalvoIndex *sequence)
 {
-  PetscFunctionBegin;
-  PetscCall(SalvoMinimumDegree(&(SalvoPattern){graph->n, graph->start, graph->neighbor}, sequence));
+  SalvoTry(SalvoMinimumDegree(&(SalvoPattern){graph->n, graph->start, graph->neighbor}, sequence));
   for (SalvoIndex k = 0; k < graph->n; k++) sequence[k] = graph->label[sequence[k]];
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return true;
 }
 
 static bool IsLopsided(const SalvoPiece *graph, const SalvoCut *cut)
@@ -49,61 +61,96 @@ static bool IsLopsided(const SalvoPiece *graph, const SalvoCut *cut)
   return PetscMax(cut->weight[0], cut->weight[1]) > LOPSIDED * graph->total;
 }
 
-static PetscErrorCode Cut(const Dissection *d, const SalvoPiece *graph, History *history, SalvoCut *cut)
+static bool Cut(const Dissection *d, const SalvoPiece *graph, History *history, SalvoCut *cut)
 {
   SalvoCut levels = {d->candidate, {0}};
 
-  PetscFunctionBegin;
   SalvoCutByLevels(graph, &d->work, 0, SWEEPS, &levels);
 
   const double size = levels.weight[0] ? levels.weight[SALVO_SEPARATOR] : graph->total;
   const bool   matters = size * size * size > PASS_COST * graph->start[graph->n] && size > SIGNIFICANT * history->largest;
   const bool   coarsen = (matters && history->losses < MAX_LOSSES) || (size > 0 && IsLopsided(graph, &levels));
 
-  if (coarsen) PetscCall(SalvoCutByCoarsening(graph, &d->work, cut));
+  if (coarsen) SalvoTry(SalvoCutByCoarsening(graph, &d->work, cut));
 
   const double coarsened = SalvoCutCost(cut->weight);
   const bool   lost = SalvoCutCost(levels.weight) < HOPELESS * coarsened && SalvoCutChallenge(graph, &d->work, &levels, cut);
 
   if (coarsen) history->losses = !lost ? 0 : coarsened > CLEAR_LOSS * SalvoCutCost(cut->weight) ? MAX_LOSSES : history->losses + 1;
   if (cut->weight[0]) history->largest = PetscMax(history->largest, cut->weight[SALVO_SEPARATOR]);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return true;
 }
 
-static PetscErrorCode OrderPiece(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence);
+static bool OrderPiece(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence);
+
+/* The arrays are one allocation, which starts at work.key. */
+static bool CreateDissection(Whole *whole, size_t n, Dissection *d)
+{
+  SalvoCutWork *w = &d->work;
+  SalvoIndex  **arrays[] = {&w->queue, &w->level, &w->levelWeight, &w->members, &w->heap, &w->place, &w->moves};
+  const size_t  count = PETSC_STATIC_ARRAY_LENGTH(arrays), room = n + 1;
+
+  d->whole = whole;
+  SalvoTry(w->key = malloc(room * (sizeof(*w->key) + (count + 1) * sizeof(SalvoIndex) + 2)));
+  for (size_t k = 0; k < count; k++) *arrays[k] = (SalvoIndex *)(w->key + room) + k * room;
+  d->part = (uint8_t *)(w->moves + 2 * room);
+  d->candidate = d->part + room;
+  return true;
+}
+
+static void Fail(Whole *whole)
+{
+#pragma omp atomic write
+  whole->failed = true;
+}
+
+static void HandOff(Whole *whole, SalvoPiece graph, History history, SalvoIndex *sequence)
+{
+#pragma omp task firstprivate(whole, graph, history, sequence)
+  {
+    Dissection d;
+
+    if (!CreateDissection(whole, graph.n, &d) || !OrderPiece(&d, &graph, history, sequence)) Fail(whole);
+    SalvoPieceFree(&graph);
+    free(d.work.key);
+  }
+}
 
 /* Orders the sides of d->part, and then its separator. Frees the graph, unless it is the whole. */
-static PetscErrorCode OrderParts(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence)
+static bool OrderParts(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence)
 {
-  SalvoPiece sides[2];
+  SalvoPiece sides[2] = {{0}, {0}};
+  bool       fits = SalvoPieceExtract(graph, d->part, d->work.level, sides);
 
-  PetscFunctionBegin;
-  PetscCall(SalvoPieceExtract(graph, d->part, d->work.level, sides));
-  for (SalvoIndex v = 0, k = sides[0].n + sides[1].n; v < graph->n; v++) {
+  for (SalvoIndex v = 0, k = sides[0].n + sides[1].n; fits && v < graph->n; v++) {
     if (d->part[v] == SALVO_SEPARATOR) sequence[k++] = graph->label[v];
   }
-  if (graph != &d->whole) PetscCall(SalvoPieceFree(graph));
-  PetscCall(OrderPiece(d, &sides[0], history, sequence));
-  PetscCall(OrderPiece(d, &sides[1], history, sequence + sides[0].n));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (graph != &d->whole->graph) SalvoPieceFree(graph);
+  for (int side = 0; side < 2; sequence += sides[side++].n) {
+    if (fits && !side && PetscMin(sides[0].n, sides[1].n) >= TASK_VERTICES && omp_get_num_threads() > 1)
+      HandOff(d->whole, sides[0], history, sequence);
+    else {
+      fits = fits && OrderPiece(d, &sides[side], history, sequence);
+      SalvoPieceFree(&sides[side]);
+    }
+  }
+  return fits;
 }
 
-/* Frees the graph. */
-static PetscErrorCode OrderPiece(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence)
+/* May free the graph. */
+static bool OrderPiece(const Dissection *d, SalvoPiece *graph, History history, SalvoIndex *sequence)
 {
   SalvoCut cut = {d->part, {0}};
 
-  PetscFunctionBegin;
   if (graph->total <= SALVO_LEAF_WEIGHT || graph->n <= SALVO_LEAF_VERTICES)
-    SalvoOrderLeaf(&d->whole, graph->label, graph->n, d->slot, sequence);
+    SalvoOrderLeaf(&d->whole->graph, graph->label, graph->n, d->whole->slots[omp_get_thread_num()], sequence);
   else {
-    PetscCall(Cut(d, graph, &history, &cut));
+    SalvoTry(Cut(d, graph, &history, &cut));
     if (cut.weight[SALVO_SEPARATOR]) history.lopsided = IsLopsided(graph, &cut) ? history.lopsided + 1 : 0;
-    if (cut.weight[0] && history.lopsided <= MAX_LOPSIDED) PetscCall(OrderParts(d, graph, history, sequence));
-    else PetscCall(OrderWithoutCut(graph, sequence));
+    if (cut.weight[0] && history.lopsided <= MAX_LOPSIDED) SalvoTry(OrderParts(d, graph, history, sequence));
+    else SalvoTry(OrderWithoutCut(graph, sequence));
   }
-  PetscCall(SalvoPieceFree(graph));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return true;
 }
 
 /* Twins have the same neighbours, counting themselves. They are told by a hash, whose collision would cost only a little fill. */
@@ -132,30 +179,28 @@ static PetscErrorCode GroupTwins(const SalvoPiece *graph, SalvoIndex *next, Salv
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode OrderWhole(Dissection *d, SalvoIndex *sequence)
+static void OrderWhole(Whole *whole, SalvoIndex *sequence)
 {
-  const SalvoPiece *g = &d->whole;
-  const size_t      n = g->n;
-  const double      dense = DENSE * PetscMax(1.0, (double)g->start[n] / g->n);
-  SalvoCutWork     *w = &d->work;
+  SalvoPiece  *g = &whole->graph;
+  const double dense = DENSE * PetscMax(1.0, (double)g->start[g->n] / g->n);
+  const int    threads = g->n >= 4 * TASK_VERTICES ? SalvoThreads() : 1;
+  Dissection   d;
+  bool         fits = CreateDissection(whole, g->n, &d);
 
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc5(n + 1, &w->queue, n, &w->level, n, &w->levelWeight, n, &d->part, n, &d->candidate));
-  PetscCall(PetscMalloc5(n, &w->members, n, &w->heap, n, &w->place, 2 * n, &w->moves, n, &w->key));
-  PetscCall(PetscCalloc1(n, &d->slot));
-  for (SalvoIndex v = 0; v < g->n; v++) d->part[v] = g->start[v + 1] - g->start[v] > dense ? SALVO_SEPARATOR : 0;
-  PetscCall(OrderParts(d, &d->whole, (History){0}, sequence));
-  PetscCall(PetscFree5(w->queue, w->level, w->levelWeight, d->part, d->candidate));
-  PetscCall(PetscFree5(w->members, w->heap, w->place, w->moves, w->key));
-  PetscCall(PetscFree(d->slot));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  for (int t = 0; t < threads; t++) fits = fits && (whole->slots[t] = calloc(g->n, sizeof(SalvoIndex)));
+  for (SalvoIndex v = 0; fits && v < g->n; v++) d.part[v] = g->start[v + 1] - g->start[v] > dense ? SALVO_SEPARATOR : 0;
+#pragma omp parallel num_threads(threads)
+#pragma omp          single
+  if (!fits || !OrderParts(&d, g, (History){0}, sequence)) Fail(whole);
+  for (int t = 0; t < threads; t++) free(whole->slots[t]);
+  free(d.work.key);
 }
 
 /* The graph's vertices are the nodes of order. */
 PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence)
 {
   SalvoPiece  nodes = {graph->n, order->n, graph->start, graph->column, NULL, NULL, NULL};
-  Dissection  d;
+  Whole       whole = {.failed = false};
   SalvoIndex *next, *group, *first, groups = 0;
 
   PetscFunctionBegin;
@@ -165,17 +210,18 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, 
     nodes.label[v] = v;
   }
   PetscCall(GroupTwins(&nodes, next, group, &groups));
-  d.whole = nodes;
-  if (groups < nodes.n) PetscCall(SalvoPieceContract(&nodes, next, group, groups, &d.whole));
+  whole.graph = nodes;
+  PetscCheck(groups == nodes.n || SalvoPieceContract(&nodes, next, group, groups, &whole.graph), PETSC_COMM_SELF, PETSC_ERR_MEM, NO_MEMORY);
   for (SalvoIndex k = 0; k < groups; k++) {
-    first[k] = d.whole.label[k];
-    d.whole.label[k] = k;
+    first[k] = whole.graph.label[k];
+    whole.graph.label[k] = k;
   }
-  PetscCall(OrderWhole(&d, group));
+  OrderWhole(&whole, group);
+  if (groups < nodes.n) SalvoPieceFree(&whole.graph);
+  PetscCheck(!whole.failed, PETSC_COMM_SELF, PETSC_ERR_MEM, NO_MEMORY);
   for (SalvoIndex k = 0; k < groups; k++) {
     for (SalvoIndex v = first[group[k]]; v >= 0; v = next[v]) *sequence++ = v;
   }
-  if (groups < nodes.n) PetscCall(SalvoPieceFree(&d.whole));
   PetscCall(PetscFree5(nodes.weight, nodes.label, next, group, first));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

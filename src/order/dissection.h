@@ -21,7 +21,7 @@ typedef struct {
   SalvoIndex weight[3];
 } SalvoCut;
 
-/* Arrays of one item for each vertex of the whole graph, which hold nothing between calls. */
+/* Arrays of one item for each vertex of a piece, which hold nothing between calls. */
 typedef struct {
   SalvoIndex *queue, *level, *levelWeight;
   SalvoIndex *members, *heap, *place, *moves; /* the last has twice as many */
@@ -32,27 +32,33 @@ typedef struct {
 #define SALVO_LEAF_WEIGHT   64
 #define SALVO_LEAF_VERTICES 8
 
+/* Pieces are ordered on several threads, which may not call PETSc. So functions that allocate return false when memory is short. */
+#define SalvoTry(...)                                                                                                                      \
+  do {                                                                                                                                     \
+    if (!(__VA_ARGS__)) return false;                                                                                                      \
+  } while (0)
+
 /* piece.c */
-PETSC_INTERN PetscErrorCode SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph);
-PETSC_INTERN PetscErrorCode SalvoPieceFree(SalvoPiece *graph);
-PETSC_INTERN PetscErrorCode SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex *number, SalvoPiece sides[2]);
-PETSC_INTERN PetscErrorCode SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const SalvoIndex *group, SalvoIndex groups,
-                                               SalvoPiece *contracted);
+PETSC_INTERN bool SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph);
+PETSC_INTERN void SalvoPieceFree(SalvoPiece *graph);
+PETSC_INTERN bool SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex *number, SalvoPiece sides[2]);
+PETSC_INTERN bool SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const SalvoIndex *group, SalvoIndex groups,
+                                     SalvoPiece *contracted);
 
 /* cut.c */
 PETSC_INTERN double    SalvoCutCost(const SalvoIndex weight[3]);
 PETSC_INTERN PetscBool SalvoCutChallenge(const SalvoPiece *graph, const SalvoCutWork *work, SalvoCut *candidate, SalvoCut *cut);
 
 /* separator.c */
-PETSC_INTERN void           SalvoCutByLevels(const SalvoPiece *graph, const SalvoCutWork *work, SalvoIndex root, int sweeps, SalvoCut *cut);
-PETSC_INTERN PetscErrorCode SalvoCutByCoarsening(const SalvoPiece *graph, const SalvoCutWork *work, SalvoCut *cut);
+PETSC_INTERN void SalvoCutByLevels(const SalvoPiece *graph, const SalvoCutWork *work, SalvoIndex root, int sweeps, SalvoCut *cut);
+PETSC_INTERN bool SalvoCutByCoarsening(const SalvoPiece *graph, const SalvoCutWork *work, SalvoCut *cut);
 
 /* leaf.c. slot has a zero for each vertex of whole, before and after. */
 PETSC_INTERN void SalvoOrderLeaf(const SalvoPiece *whole, const SalvoIndex *vertices, SalvoIndex count, SalvoIndex *slot,
                                  SalvoIndex *sequence);
 
 /* ordering.c */
-PETSC_INTERN PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
+PETSC_INTERN bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
 
 /* dissection.c */
 PETSC_INTERN PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence);

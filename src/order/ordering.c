@@ -74,13 +74,10 @@ static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *ord
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
+/* A graph is valid input, so only memory can fail. */
+bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
 {
-  const int status = amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL);
-
-  PetscFunctionBegin;
-  PetscCheck(status >= AMD_OK, PETSC_COMM_SELF, status == AMD_OUT_OF_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "AMD failed with %d", status);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL) >= AMD_OK;
 }
 
 /* A pair takes the place of its later column. */
@@ -129,7 +126,8 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
     PetscCall(SalvoGraphCreate(pattern, order, &graph));
     if (!graph.start[graph.n]) {
       for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
-    } else if (method == SALVO_ORDERING_AMD) PetscCall(SalvoMinimumDegree(&graph, sequence));
+    } else if (method == SALVO_ORDERING_AMD)
+      PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
     else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
     else PetscCall(SalvoDissect(&graph, order, sequence));
     PetscCall(SalvoPatternDestroy(&graph));

@@ -107,12 +107,22 @@ static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order, 
 
 static void ListRows(const SalvoPattern *A, const SalvoOrder *order, const SalvoIndex *columnNode, SalvoPattern *graph)
 {
-  for (SalvoIndex v = 0, count = 0; v < order->nodes; graph->start[++v] = count) {
-    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
-      for (SalvoIndex e = A->start[order->row[k]], end = A->start[order->row[k] + 1]; e < end; e++) {
-        count += (graph->column[count] = columnNode[A->column[e]]) != v;
+  for (int fill = 0; fill < 2; fill++) {
+#pragma omp parallel for num_threads(SalvoThreads()) if (A->start[A->n] > SALVO_PARALLEL_ENTRIES)
+    for (SalvoIndex v = 0; v < order->nodes; v++) {
+      SalvoIndex next = graph->start[v + 1];
+
+      for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
+        for (SalvoIndex e = A->start[order->row[k]], end = A->start[order->row[k] + 1]; e < end; e++) {
+          const SalvoIndex w = columnNode[A->column[e]];
+
+          if (fill && w != v) graph->column[next] = w;
+          next += w != v;
+        }
       }
+      graph->start[v + 1] = next;
     }
+    if (!fill) SalvoCountsToStarts(graph->n, graph->start);
   }
 }
 

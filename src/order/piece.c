@@ -2,40 +2,37 @@
 #include "dissection.h"
 
 /* With room for one edge more, which lets a loop write an edge before it knows whether to keep it. */
-PetscErrorCode SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph)
+bool SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph)
 {
   const size_t room = (size_t)edges + 1;
 
-  PetscFunctionBegin;
   *graph = (SalvoPiece){.n = n};
-  PetscCall(PetscMalloc1(3 * (size_t)n + 1 + (contracted ? 2 : 1) * room, &graph->start));
+  SalvoTry(graph->start = malloc((3 * (size_t)n + 1 + (contracted ? 2 : 1) * room) * sizeof(SalvoIndex)));
   graph->start[0] = 0;
   graph->weight = graph->start + n + 1;
   graph->label = graph->weight + n;
   graph->neighbor = graph->label + n;
   if (contracted) graph->strength = graph->neighbor + room;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return true;
 }
 
-PetscErrorCode SalvoPieceFree(SalvoPiece *graph)
+void SalvoPieceFree(SalvoPiece *graph)
 {
-  PetscFunctionBegin;
-  PetscCall(PetscFree(graph->start));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  free(graph->start);
+  graph->start = NULL;
 }
 
 /* The subgraphs of parts 0 and 1. number is workspace for each vertex. */
-PetscErrorCode SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex *number, SalvoPiece sides[2])
+bool SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex *number, SalvoPiece sides[2])
 {
   const SalvoPiece g = *graph;
   SalvoIndex       vertices[3] = {0}, edges[3] = {0};
 
-  PetscFunctionBegin;
   for (SalvoIndex v = 0; v < g.n; v++) {
     number[v] = part[v] == SALVO_SEPARATOR ? -1 : vertices[part[v]]++;
     edges[part[v]] += g.start[v + 1] - g.start[v];
   }
-  for (int p = 0; p < 2; p++) PetscCall(SalvoPieceAllocate(vertices[p], edges[p], PETSC_FALSE, &sides[p]));
+  for (int p = 0; p < 2; p++) SalvoTry(SalvoPieceAllocate(vertices[p], edges[p], PETSC_FALSE, &sides[p]));
   for (SalvoIndex v = 0; v < g.n; v++) {
     if (part[v] == SALVO_SEPARATOR) continue;
     SalvoPiece *side = &sides[part[v]];
@@ -46,21 +43,22 @@ PetscErrorCode SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, S
     side->total += side->weight[number[v]] = g.weight[v];
     side->label[number[v]] = g.label[v];
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return true;
 }
 
 /* Makes one vertex of each group. Groups are numbered in the order of their first vertices, from which next leads through the others
    to -1. The labels of the result are those first vertices. */
-PetscErrorCode SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const SalvoIndex *group, SalvoIndex groups,
-                                  SalvoPiece *contracted)
+bool SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const SalvoIndex *group, SalvoIndex groups, SalvoPiece *contracted)
 {
   const SalvoPiece g = *graph;
   SalvoPiece       c;
   SalvoIndex      *at, edges = 0; /* the latest edge to each group */
 
-  PetscFunctionBegin;
-  PetscCall(SalvoPieceAllocate(groups, g.start[g.n], PETSC_TRUE, &c));
-  PetscCall(PetscMalloc1(groups, &at));
+  SalvoTry(SalvoPieceAllocate(groups, g.start[g.n], PETSC_TRUE, &c));
+  if (!(at = malloc(groups * sizeof(*at)))) {
+    SalvoPieceFree(&c);
+    return false;
+  }
   for (SalvoIndex k = 0; k < groups; k++) at[k] = -1;
   for (SalvoIndex first = 0, k = 0; first < g.n; first++) {
     const SalvoIndex begin = edges, spare = g.start[g.n];
@@ -87,6 +85,6 @@ PetscErrorCode SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *nex
   }
   c.total = g.total;
   *contracted = c;
-  PetscCall(PetscFree(at));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  free(at);
+  return true;
 }

@@ -121,25 +121,27 @@ static SalvoIndex Pair(const SalvoPiece *graph, uint64_t seed, SalvoIndex *next,
 }
 
 /* Replaces the cut if it finds a better one. The first graph of at most trialSize vertices is coarsened several times. */
-static PetscErrorCode Coarsen(const SalvoPiece *graph, const SalvoCutWork *work, SalvoIndex trialSize, uint64_t seed, SalvoCut *cut)
+static bool Coarsen(const SalvoPiece *graph, const SalvoCutWork *work, SalvoIndex trialSize, uint64_t seed, SalvoCut *cut)
 {
   const SalvoIndex n = graph->n;
   const int        trials = n <= trialSize ? TRIALS : 1;
-  SalvoIndex      *group;
-  SalvoCut         candidate;
-  uint8_t         *coarsePart;
+  SalvoIndex      *group = malloc(n * (sizeof(*group) + 2));
+  bool             fits = true;
 
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc3(n, &group, n, &candidate.part, n, &coarsePart));
-  for (int trial = 0; trial < trials; trial++, seed = SalvoScramble(seed)) {
+  SalvoTry(group);
+
+  SalvoCut candidate = {(uint8_t *)(group + n), {0}};
+  uint8_t *coarsePart = candidate.part + n;
+
+  for (int trial = 0; trial < trials && fits; trial++, seed = SalvoScramble(seed)) {
     const SalvoIndex groups = n > COARSEST ? Pair(graph, seed, work->queue, group) : n;
     SalvoCut         coarseCut = {coarsePart, {0}};
-    SalvoPiece       coarse;
+    SalvoPiece       coarse = {0};
 
     if (groups < 0.9 * n) {
-      PetscCall(SalvoPieceContract(graph, work->queue, group, groups, &coarse));
-      PetscCall(Coarsen(&coarse, work, trials > 1 ? 0 : trialSize, seed + 1, &coarseCut));
-      PetscCall(SalvoPieceFree(&coarse));
+      fits = SalvoPieceContract(graph, work->queue, group, groups, &coarse) &&
+             Coarsen(&coarse, work, trials > 1 ? 0 : trialSize, seed + 1, &coarseCut);
+      SalvoPieceFree(&coarse);
     }
     if (coarseCut.weight[0]) {
       for (SalvoIndex v = 0; v < n; v++) candidate.part[v] = coarsePart[group[v]];
@@ -151,15 +153,13 @@ static PetscErrorCode Coarsen(const SalvoPiece *graph, const SalvoCutWork *work,
       SalvoCutChallenge(graph, work, &candidate, cut);
     }
   }
-  PetscCall(PetscFree3(group, candidate.part, coarsePart));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  free(group);
+  return fits;
 }
 
 /* The graph is connected. */
-PetscErrorCode SalvoCutByCoarsening(const SalvoPiece *graph, const SalvoCutWork *work, SalvoCut *cut)
+bool SalvoCutByCoarsening(const SalvoPiece *graph, const SalvoCutWork *work, SalvoCut *cut)
 {
-  PetscFunctionBegin;
   cut->weight[0] = cut->weight[1] = 0;
-  PetscCall(Coarsen(graph, work, graph->n / TRIAL_SHARE, 0, cut));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return Coarsen(graph, work, graph->n / TRIAL_SHARE, 0, cut);
 }

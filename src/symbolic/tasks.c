@@ -44,38 +44,63 @@ static SalvoIndex Locate(const Builder *b, SalvoIndex row, SalvoIndex column, Sa
   return TileNumber(b, f, down, across, row < column && down != across);
 }
 
-/* Of a symmetric matrix, the lower triangle in the elimination order. */
-static PetscErrorCode SortEntries(const SalvoPattern *pattern, Builder *b, SalvoIndex tiles)
+typedef struct {
+  SalvoIndex tile; /* or -1 above the diagonal of a symmetric matrix, in the elimination order */
+  SalvoPlace place;
+} Location;
+
+static PetscErrorCode LocateEntries(const SalvoPattern *pattern, const Builder *b, Location *locations)
 {
-  SalvoPlan  *plan = b->plan;
-  SalvoIndex *position, count = 0;
-  struct {
-    SalvoIndex source, tile;
-    SalvoPlace place;
-  } * unsorted;
+  const SalvoOrder *order = &b->plan->order;
+  SalvoIndex       *position, *first;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(pattern->n, &position, pattern->start[pattern->n], &unsorted));
-  for (SalvoIndex k = 0; k < pattern->n; k++) position[plan->order.column[k]] = k;
+  PetscCall(PetscMalloc2(pattern->n, &position, pattern->n + 1, &first));
+  first[0] = 0;
   for (SalvoIndex k = 0; k < pattern->n; k++) {
-    for (SalvoIndex e = pattern->start[plan->order.row[k]]; e < pattern->start[plan->order.row[k] + 1]; e++) {
-      if (plan->symmetric && k < position[pattern->column[e]]) continue;
-      unsorted[count].source = e;
-      unsorted[count].tile = Locate(b, k, position[pattern->column[e]], &unsorted[count].place);
-      b->tileStart[unsorted[count++].tile + 1]++;
+    position[order->column[k]] = k;
+    first[k + 1] = first[k] + pattern->start[order->row[k] + 1] - pattern->start[order->row[k]];
+  }
+#pragma omp parallel for num_threads(SalvoThreads()) if (first[pattern->n] > SALVO_PARALLEL_ENTRIES)
+  for (SalvoIndex k = 0; k < pattern->n; k++) {
+    const SalvoIndex *column = pattern->column + pattern->start[order->row[k]];
+
+    for (Location *at = locations + first[k]; at < locations + first[k + 1]; at++, column++) {
+      at->tile = b->plan->symmetric && k < position[*column] ? -1 : Locate(b, k, position[*column], &at->place);
     }
   }
-  SalvoCountsToStarts(tiles, b->tileStart);
-  plan->entryCount = count;
-  PetscCall(PetscMalloc1(count, &plan->sources));
-  PetscCall(PetscMalloc1(count, &plan->places));
-  for (SalvoIndex e = 0; e < count; e++) {
-    const SalvoIndex to = b->tileStart[unsorted[e].tile + 1]++;
+  PetscCall(PetscFree2(position, first));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    plan->sources[to] = unsorted[e].source;
-    plan->places[to] = unsorted[e].place;
+/* Rows are taken in the elimination order, which keeps the writes close together. */
+static PetscErrorCode SortEntries(const SalvoPattern *pattern, Builder *b, SalvoIndex tiles)
+{
+  SalvoPlan *plan = b->plan;
+  Location  *locations, *at;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(pattern->start[pattern->n], &locations));
+  PetscCall(LocateEntries(pattern, b, locations));
+  for (at = locations; at < locations + pattern->start[pattern->n]; at++) {
+    if (at->tile < 0) continue;
+    b->tileStart[at->tile + 1]++;
+    plan->entryCount++;
   }
-  PetscCall(PetscFree2(position, unsorted));
+  SalvoCountsToStarts(tiles, b->tileStart);
+  PetscCall(PetscMalloc1(plan->entryCount, &plan->sources));
+  PetscCall(PetscMalloc1(plan->entryCount, &plan->places));
+  at = locations;
+  for (SalvoIndex k = 0; k < pattern->n; k++) {
+    for (SalvoIndex e = pattern->start[plan->order.row[k]]; e < pattern->start[plan->order.row[k] + 1]; e++, at++) {
+      if (at->tile < 0) continue;
+      const SalvoIndex to = b->tileStart[at->tile + 1]++;
+
+      plan->sources[to] = e;
+      plan->places[to] = at->place;
+    }
+  }
+  PetscCall(PetscFree(locations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,5 +1,6 @@
 static const char help[] = "Checks Salvo's nested dissection against METIS's, and on graphs that have no good separators.\n";
 
+#include <omp.h>
 #include <check.h>
 
 enum { ROWS = 600 };
@@ -29,12 +30,14 @@ static PetscErrorCode Fill(void)
 
     Describe("%s", names[k]);
     PetscCall(WorkloadCreate(names[k], &A));
+    omp_set_num_threads(1);
     PetscCall(Analyse(A, "dissection", &own));
+    omp_set_num_threads(5);
     PetscCall(Analyse(A, "metis", &metis));
     PetscCall(Analyse(A, "dissection", &again));
     Expect(!strcmp(own.ordering, "dissection") && !strcmp(metis.ordering, "metis"), "ordered by %s and %s", own.ordering, metis.ordering);
     Expect(own.flops <= 1.2 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
-    Expect(own.flops == again.flops && own.fronts == again.fronts, "a second analysis differs");
+    Expect(own.flops == again.flops && own.fronts == again.fronts, "the analysis differs with more threads");
     PetscCall(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
     PetscCall(MatShift(A, 1e4)); /* rmat has no diagonal */
     PetscCall(ExpectFactors(A, MAT_FACTOR_LU));

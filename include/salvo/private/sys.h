@@ -29,3 +29,12 @@ PETSC_INTERN PetscErrorCode SalvoDeviceCheck(const char **reason);
 
 /* The stream that PETSc is using now. It may change between calls. */
 PETSC_INTERN PetscErrorCode SalvoDeviceGetStream(SalvoStream *stream);
+
+#define SALVO_MOST_THREADS 16 /* past this, memory is the limit */
+
+/* For OpenMP regions, inside which no PETSc call may be made. Every region takes this many or one, since the runtime keeps a team
+   only while its size stays the same. */
+PETSC_INTERN int SalvoThreads(void);
+
+/* A loop over fewer entries than this is not worth waking threads for. */
+#define SALVO_PARALLEL_ENTRIES 50000

@@ -5,7 +5,7 @@
 #include <salvo/private/sys.h>
 #include "kernels.h"
 
-enum { SLOT_BYTES = 1 << 20, MOST_THREADS = 16 };
+enum { SLOT_BYTES = 1 << 20 };
 
 /* Pinning is slow, so a slot is made when it is first needed. */
 typedef struct {
@@ -14,8 +14,8 @@ typedef struct {
 } Slot;
 
 static struct {
-  Slot        slots[MOST_THREADS][2];
-  int         threads, device;
+  Slot        slots[SALVO_MOST_THREADS][2];
+  int         device;
   SalvoStream side;
   cudaEvent_t joint;
 } staging;
@@ -23,7 +23,7 @@ static struct {
 static PetscErrorCode FreeStaging(void)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < 2 * MOST_THREADS; k++) {
+  for (int k = 0; k < 2 * SALVO_MOST_THREADS; k++) {
     const Slot slot = staging.slots[k / 2][k % 2];
 
     if (slot.done) SalvoCallCUDA(cudaEventDestroy(slot.done));
@@ -35,18 +35,13 @@ static PetscErrorCode FreeStaging(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The ranks may all be on this node, and share the cores that this one sees. */
 static PetscErrorCode PrepareStaging(void)
 {
-  PetscMPIInt ranks;
-
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
   SalvoCallCUDA(cudaGetDevice(&staging.device));
   SalvoCallCUDA(cudaStreamCreateWithFlags(&staging.side, cudaStreamNonBlocking));
   SalvoCallCUDA(cudaEventCreateWithFlags(&staging.joint, cudaEventDisableTiming));
   PetscCall(PetscRegisterFinalize(FreeStaging));
-  staging.threads = PetscClipInterval(omp_get_max_threads() / ranks, 1, MOST_THREADS);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,9 +95,9 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
     return c.count == 1 ? cudaMemcpyAsync(c.to, c.from, c.bytes, cudaMemcpyDeviceToDevice, stream)
                         : cudaMemcpy2DAsync(c.to, c.toPitch, c.from, c.fromPitch, c.bytes, c.count, cudaMemcpyDeviceToDevice, stream);
   }
-  if (!staging.threads && PrepareStaging()) return cudaErrorInitializationError;
+  if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
   if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
-#pragma omp parallel num_threads(staging.threads) reduction(max : error)
+#pragma omp parallel num_threads(SalvoThreads()) reduction(max : error)
   error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);
   return error;
 }
@@ -116,7 +111,7 @@ static cudaError_t Follow(SalvoStream follower, SalvoStream leader)
 
 int SalvoCudaJoin(SalvoStream *side, SalvoStream stream)
 {
-  if (!staging.threads && PrepareStaging()) return cudaErrorInitializationError;
+  if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
 
   const cudaError_t error = Follow(*side = staging.side, stream);
 
