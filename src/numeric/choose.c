@@ -17,6 +17,7 @@
 #define CROSSING          3e-5   /* extra, when the operands live on the other side */
 
 #define MOST_UPDATES 1e7
+#define LONG_SUM     200 /* terms: if all round the same way, half an ulp each is 1e-14 */
 
 /* A missing GPU is refused here, before the analysis takes its time. */
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
@@ -53,6 +54,21 @@ static double GpuSeconds(const SalvoPlan *plan, PetscBool deviceOperands)
   return GPU_FIXED + GPU_PER_LINK * plan->chain + (deviceOperands ? -CROSSING : CROSSING);
 }
 
+/* The host adds up the terms of a row or a column in turn, and the GPU in a tree. */
+static PetscErrorCode FindLongSums(SalvoSolver *solver)
+{
+  const SalvoPattern *A = &solver->matrix.pattern;
+  SalvoIndex         *inColumn;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(A->n, &inColumn));
+  for (SalvoIndex e = 0; e < A->start[A->n]; e++) inColumn[A->column[e]]++;
+  for (SalvoIndex i = 0; i < A->n; i++)
+    solver->longSums = solver->longSums || PetscMax(A->start[i + 1] - A->start[i], inColumn[i]) > LONG_SUM;
+  PetscCall(PetscFree(inColumn));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Made once, from the first plan: escalating never changes the back end. */
 PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
 {
@@ -71,6 +87,7 @@ PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
     solver->backendReason = noDevice ? noDevice : onDevice ? "faster for this system" : "too little independent work for the GPU";
     if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
+  if (!onDevice) PetscCall(FindLongSums(solver));
   solver->engine = (SalvoEngine){.backend = &SalvoHostBackend, .limit = solver->options.memoryLimit};
 #ifdef SALVO_HAVE_CUDA
   if (onDevice) solver->engine.backend = &SalvoCudaBackend;

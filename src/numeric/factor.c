@@ -41,7 +41,7 @@ static PetscErrorCode RunPlan(SalvoSolver *s)
     PetscCall(SalvoSolverRunStages(s, NullPivot(s), NULL_COLUMN * SalvoNoise(s)));
   }
   if (!SalvoFailed(s) && s->status.notFinite) Fail(s, SALVO_NOT_FINITE, s->status.notFinite - 1);
-  s->checked = s->base || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
+  s->checked = s->base || s->longSums || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
   /* Without definiteness, a large inverse comes of a small pivot whose growth later cancels inside the tile. */
   s->checked = s->checked || (s->status.negative && s->status.largeInverse);
   PetscFunctionReturn(PETSC_SUCCESS);

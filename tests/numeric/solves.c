@@ -168,6 +168,45 @@ static PetscErrorCode LongColumns(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One row and column join all the others. With equal terms in them, rounding errors add up rather than cancel. */
+static PetscErrorCode LongRow(void)
+{
+  const PetscInt n = 200000;
+  PetscInt      *lengths;
+  Mat            A, F;
+  Vec            x, b;
+  PetscReal      error;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(n, &lengths));
+  for (PetscInt i = 0; i < n; i++) lengths[i] = i ? 2 : n;
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, n, n, 0, lengths, &A));
+  PetscCall(PetscFree(lengths));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(MatSetValue(A, 0, i, i ? -0.1 : 0.3 * n, INSERT_VALUES));
+    if (i) PetscCall(MatSetValues(A, 1, &i, 2, (PetscInt[]){0, i}, (PetscScalar[]){-0.1, 0.7}, INSERT_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecSet(b, 0.6));
+  PetscCall(VecSetValue(b, 0, 0.2 * n + 0.1, INSERT_VALUES));
+  FOR_EACH_FACTOR_TYPE(type) {
+    Describe("%s", MatFactorTypes[type]);
+    PetscCall(FactorCreate(A, type, &F));
+    PetscCall(MatSolve(F, b, x));
+    /* The solution is all ones, and a residual would suffer from the same rounding. */
+    PetscCall(VecShift(x, -1));
+    PetscCall(VecNorm(x, NORM_INFINITY, &error));
+    Expect(error < 1e-14, "the solution is off by %.1e", (double)error);
+    PetscCall(MatDestroy(&F));
+  }
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Left to choose, Salvo eliminates a very sparse matrix entry by entry, until its values call for pivoting. */
 static PetscErrorCode WithoutFronts(void)
 {
@@ -236,8 +275,8 @@ static PetscErrorCode Halves(void)
 int main(int argc, char **argv)
 {
   const Check checks[] = {
-      {"workloads", Workloads},      {"dense_blocks", DenseBlocks},    {"shapes", Shapes}, {"columns", Columns}, {"halves", Halves},
-      {"long_columns", LongColumns}, {"without_fronts", WithoutFronts}};
+      {"workloads", Workloads}, {"dense_blocks", DenseBlocks}, {"shapes", Shapes},    {"columns", Columns},
+      {"halves", Halves},       {"long_columns", LongColumns}, {"long_row", LongRow}, {"without_fronts", WithoutFronts}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -246,16 +285,16 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 2
-    args: -mat_salvo_backend {{host cuda}separate output} -only workloads,dense_blocks,shapes,columns,halves,long_columns
+    args: -mat_salvo_backend {{host cuda}separate output} -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row
     output_file: output/solves.out
 
   test:
     suffix: auto
-    args: -only dense_blocks,shapes,halves,without_fronts
+    args: -only dense_blocks,shapes,halves,long_row,without_fronts
 
   testset:
     timeoutfactor: 2
-    args: -mat_salvo_backend host -only workloads,dense_blocks,shapes,columns,halves,long_columns
+    args: -mat_salvo_backend host -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row
     output_file: output/solves.out
     test:
       suffix: avx2

@@ -113,6 +113,7 @@ typedef struct {
   SalvoStatus  status;
   PetscBool    keepTiny; /* pivots at the level of rounding are used, since taking them as null did not do */
   PetscBool    checked;  /* solves must be checked */
+  PetscBool    longSums; /* rounding alone may add up to more than the guarantee allows */
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
   SalvoReal    shift;

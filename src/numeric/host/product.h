@@ -26,7 +26,7 @@ UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int he
   Lanes              sums[WIDTH][HEIGHT], column[HEIGHT];
 
   for (int w = 0; w < width; w++) {
-    for (int h = 0; h < height; h++) sums[w][h] = p->adds ? Load(c + h * LANES + w * p->ldc) : (Lanes){0};
+    for (int h = 0; h < height; h++) sums[w][h] = (Lanes){0};
   }
   for (SalvoIndex k = 0; k < p->depth; k++, a += p->lda, b += p->across) {
     for (int h = 0; h < height; h++) column[h] = h < height - 1 ? Load(a + h * LANES) : LoadSome(a + h * LANES, last);
@@ -34,8 +34,10 @@ UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int he
       for (int h = 0; h < height; h++) sums[w][h] = SubtractProduct(sums[w][h], column[h], b[w * p->down]);
     }
   }
+  /* C comes last: added to its large entries one by one, thousands of small terms would each lose their last bits. */
   for (int w = 0; w < width; w++) {
-    for (int h = 0; h < height; h++) Store(c + h * LANES + w * p->ldc, sums[w][h]);
+    for (int h = 0; h < height; h++)
+      Store(c + h * LANES + w * p->ldc, p->adds ? sums[w][h] + Load(c + h * LANES + w * p->ldc) : sums[w][h]);
   }
 }
 
