@@ -101,6 +101,8 @@ def generate(unmet: dict[str, str]) -> list[Test]:
 def environment(args: argparse.Namespace) -> dict[str, str]:
     env = {
         "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "3",
+        "OMP_WAIT_POLICY": "passive",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         # Tests run side by side on one node: no pinning to the first cores, no daemon, no search for a network.

@@ -1,5 +1,5 @@
 static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
-                           "  -sides 22,46,100,160 -gamg_sides 32,64\n";
+                           "  -sides 22,46,100,160 -gamg_sides 32,48\n";
 
 #include <petscksp.h>
 #include "support/compare.h"
@@ -106,7 +106,7 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
 static PetscErrorCode TimeGAMG(PetscInt side)
 {
-  enum { ROUNDS = 4 };
+  enum { ROUNDS = 8 };
   char   name[64];
   double whole[2][ROUNDS], again[2][ROUNDS];
   Solver solvers[2];
@@ -140,7 +140,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
 
 int main(int argc, char **argv)
 {
-  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 64}, count = 4, gamgCount = 2;
+  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
   PetscBool present;
   Card      card;

@@ -12,7 +12,7 @@ static const char help[] = "Times sparse direct solvers and prints one line of J
 #include <sys/file.h>
 #include "support/peer.h"
 
-enum { MAX_CASES = 256, OVERLAP_ROWS = 50000 };
+enum { MAX_CASES = 256, OVERLAP_ROWS = 2000000 };
 
 static const Peer *const peers[] = {&peerSalvo, &peerSalvoHost, &peerCudss, &peerCudssRefined, &peerMumps, &peerPetsc};
 static const char *const kinds[] = {"lu", "cholesky", "ldlt"};
@@ -38,7 +38,7 @@ typedef struct {
   char        failure[256];
 } Run;
 
-/* Untimed work and serial analyses share the machine with other processes (LOCK_SH). All else that is timed has it alone (LOCK_EX). */
+/* Untimed work and the longest analyses share the machine with other processes (LOCK_SH). All else that is timed has it alone (LOCK_EX). */
 static PetscErrorCode Lock(const Settings *settings, int how)
 {
   PetscFunctionBeginUser;

@@ -300,7 +300,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large, indefinite or shapes, separated by commas")
     parser.add_argument("-tables", help="speed, accuracy or small, separated by commas")
     parser.add_argument("-solvers", help="salvo, cudss, cudss+, mumps or petsc, separated by commas")
-    parser.add_argument("-parallel", action="store_true", help="overlap the generation and Salvo's analysis of large cases")
+    parser.add_argument("-parallel", action="store_true", help="overlap the generation and checking of large cases")
     parser.add_argument("-save", type=Path, help="write the measurements to this JSON file")
     parser.add_argument("-load", type=Path, nargs="+", action="extend", help="run nothing and read these; the later measurement counts")
     parser.add_argument("-plot", type=Path, help="draw cuDSS's times over Salvo's into this SVG file; needs matplotlib")
@@ -344,8 +344,6 @@ def main() -> int:
     card = next((record for record in reversed(records) if "card" in record), {})
     if card:
         print(f"{card['card']}: reads {card['bandwidth'] / 1e9:.0f} GB/s, DGEMM {card['flop_rate'] / 1e12:.1f} TFLOP/s")
-    if args.parallel:
-        print("Salvo's analyses of the large cases ran side by side, so they may be slower than alone.")
     printers: dict[str, Callable[[dict[str, Row]], None]] = {
         "speed": lambda rows: print_speed(rows, card),
         "accuracy": print_accuracy,
