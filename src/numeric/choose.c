@@ -6,12 +6,12 @@
    dependent steps slow both back ends. */
 #define MOST_FOR_AMD 500
 
-/* Seconds for one factorization and one solve. */
-#define HOST_PER_FLOP     2e-11
-#define HOST_PER_ENTRY    1.8e-9
-#define HOST_PER_TASK     8e-8
-#define COLUMNS_PER_FLOP  3e-10
-#define COLUMNS_PER_ENTRY 6e-9
+/* Seconds for one factorization and one solve, fitted on an H200 and one core of its host. */
+#define HOST_PER_FLOP     4e-11
+#define HOST_PER_ENTRY    4.5e-9
+#define HOST_PER_TASK     2.5e-7
+#define COLUMNS_PER_FLOP  7e-10
+#define COLUMNS_PER_ENTRY 1.4e-8
 #define GPU_FIXED         5e-5
 #define GPU_PER_LINK      1.2e-5 /* of the plan's chain */
 #define CROSSING          3e-5   /* extra, when the operands live on the other side */

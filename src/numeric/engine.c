@@ -7,7 +7,7 @@ PetscErrorCode SalvoEngineBegin(SalvoEngine *engine)
   PetscFunctionBegin;
   engine->wanted = 0;
   if (!engine->backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SalvoDeviceGetStream(&engine->stream));
+  PetscCall(SalvoStreamBegin(&engine->stream));
   PetscCall(PetscLogGpuTimeBegin());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -15,7 +15,9 @@ PetscErrorCode SalvoEngineBegin(SalvoEngine *engine)
 PetscErrorCode SalvoEngineEnd(SalvoEngine *engine)
 {
   PetscFunctionBegin;
-  if (engine->backend->onDevice) PetscCall(PetscLogGpuTimeEnd());
+  if (!engine->backend->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogGpuTimeEnd());
+  PetscCall(SalvoStreamEnd(engine->stream));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

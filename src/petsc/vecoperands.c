@@ -20,16 +20,10 @@ PetscErrorCode SalvoOverrideIsOn(PetscObject object, const char option[], PetscB
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc runs VecSet(), VecCopy() and their kin on the null stream even when its current one is not ordered with that. An operation
-   therefore follows both streams and holds both up. */
 PetscErrorCode SalvoOperationBegin(PetscLogEvent event, SalvoStream *stream)
 {
-  PetscDeviceContext context;
-
   PetscFunctionBegin;
-  PetscCall(SalvoDeviceGetStream(stream));
-  PetscCall(PetscDeviceContextGetCurrentContext(&context));
-  if (*stream) PetscCall(PetscDeviceContextWaitForContext(context, NULL));
+  PetscCall(SalvoStreamBegin(stream));
   PetscCall(PetscLogEventBegin(event, 0, 0, 0, 0));
   PetscCall(PetscLogGpuTimeBegin());
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -42,8 +36,8 @@ PetscErrorCode SalvoOperationEnd(PetscLogEvent event, SalvoStream stream, PetscL
   PetscFunctionBegin;
   PetscCall(PetscLogGpuTimeEnd());
   PetscCall(PetscLogGpuFlops(flops));
+  PetscCall(SalvoStreamEnd(stream));
   PetscCall(PetscDeviceContextGetCurrentContext(&context));
-  if (stream) PetscCall(PetscDeviceContextWaitForContext(NULL, context));
   PetscCall(PetscDeviceContextSynchronizeIfWithBarrier_Internal(context));
   PetscCall(PetscLogEventEnd(event, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -44,3 +44,28 @@ PetscErrorCode SalvoDeviceGetStream(SalvoStream *stream)
 #endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* PETSc runs VecSet(), VecCopy() and their kin on the null stream even when its current one is not ordered with that. Salvo's work
+   therefore follows both streams, and holds both up. */
+PetscErrorCode SalvoStreamBegin(SalvoStream *stream)
+{
+  PetscDeviceContext context;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoDeviceGetStream(stream));
+  if (!*stream) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscDeviceContextGetCurrentContext(&context));
+  PetscCall(PetscDeviceContextWaitForContext(context, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoStreamEnd(SalvoStream stream)
+{
+  PetscDeviceContext context;
+
+  PetscFunctionBegin;
+  if (!stream) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscDeviceContextGetCurrentContext(&context));
+  PetscCall(PetscDeviceContextWaitForContext(NULL, context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

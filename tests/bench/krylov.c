@@ -106,7 +106,7 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
 static PetscErrorCode TimeGAMG(PetscInt side)
 {
-  enum { ROUNDS = 8 };
+  enum { ROUNDS = 6 };
   char   name[64];
   double whole[2][ROUNDS], again[2][ROUNDS];
   Solver solvers[2];
@@ -134,6 +134,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
     printf("CG with GAMG, %s, %s: set-up and solve %.1f ms (%.1f to %.1f), another solve %.2f ms\n", name, salvo ? "Salvo" : "PETSc",
            whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
   }
+  fflush(stdout);
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

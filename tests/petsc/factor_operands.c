@@ -52,14 +52,18 @@ static PetscErrorCode CudaFormats(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Copies a host matrix into a new one of either kind, with a padded leading dimension, and leaves the newest values where it lives. */
+/* Copies a host matrix into a new one of either kind, with a padded leading dimension, and leaves the newest values where it lives.
+   PETSc works on the matrix and on its columns in different streams, hence the waits. The last step is still queued on return. */
 static PetscErrorCode CreateOperand(Mat from, PetscBool cuda, PetscInt padding, Mat *to)
 {
   PetscInt rows, columns;
+  double   idle;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(from, &rows, &columns));
   PetscCall(MatCreateDenseFromVecType(PETSC_COMM_SELF, cuda ? VECSEQCUDA : VECSEQ, rows, columns, rows, columns, rows + padding, NULL, to));
+  PetscCall(MatZeroEntries(*to));
+  PetscCall(ClockRead(&idle));
   for (PetscInt j = 0; j < columns; j++) {
     Vec column;
 
@@ -68,6 +72,7 @@ static PetscErrorCode CreateOperand(Mat from, PetscBool cuda, PetscInt padding, 
     PetscCall(VecScale(column, -1));
     PetscCall(MatDenseRestoreColumnVecWrite(*to, j, &column));
   }
+  PetscCall(ClockRead(&idle));
   PetscCall(MatScale(*to, -1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -30,10 +30,13 @@ PETSC_INTERN PetscErrorCode SalvoDeviceCheck(const char **reason);
 /* The stream that PETSc is using now. It may change between calls. */
 PETSC_INTERN PetscErrorCode SalvoDeviceGetStream(SalvoStream *stream);
 
+/* Give that stream, and bracket the work that is queued on it. */
+PETSC_INTERN PetscErrorCode SalvoStreamBegin(SalvoStream *stream);
+PETSC_INTERN PetscErrorCode SalvoStreamEnd(SalvoStream stream);
+
 #define SALVO_MOST_THREADS 16 /* past this, memory is the limit */
 
-/* For OpenMP regions, inside which no PETSc call may be made. Every region takes this many or one, since the runtime keeps a team
-   only while its size stays the same. */
+/* For OpenMP regions, inside which no PETSc call may be made. */
 PETSC_INTERN int SalvoThreads(void);
 
 /* A loop over fewer entries than this is not worth waking threads for. */

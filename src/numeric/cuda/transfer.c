@@ -5,7 +5,8 @@
 #include <salvo/private/sys.h>
 #include "kernels.h"
 
-enum { SLOT_BYTES = 1 << 20 };
+/* More threads, or smaller slots, only contend for the driver. */
+enum { SLOT_BYTES = 1 << 20, MOST_COPIERS = 8 };
 
 /* Pinning is slow, so a slot is made when it is first needed. */
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
 } Slot;
 
 static struct {
-  Slot        slots[SALVO_MOST_THREADS][2];
+  Slot        slots[MOST_COPIERS][2];
   int         device;
   SalvoStream side;
   cudaEvent_t joint;
@@ -23,7 +24,7 @@ static struct {
 static PetscErrorCode FreeStaging(void)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < 2 * SALVO_MOST_THREADS; k++) {
+  for (int k = 0; k < 2 * MOST_COPIERS; k++) {
     const Slot slot = staging.slots[k / 2][k % 2];
 
     if (slot.done) SalvoCallCUDA(cudaEventDestroy(slot.done));
@@ -97,7 +98,7 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
   }
   if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
   if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
-#pragma omp parallel num_threads(SalvoThreads()) reduction(max : error)
+#pragma omp parallel num_threads(PetscMin(SalvoThreads(), MOST_COPIERS)) reduction(max : error)
   error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);
   return error;
 }
