@@ -52,27 +52,24 @@ static PetscErrorCode CudaFormats(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Copies a host matrix into a new one of either kind, with a padded leading dimension, and leaves the newest values where it lives.
-   PETSc works on the matrix and on its columns in different streams, hence the waits. The last step is still queued on return. */
+/* Copies a host matrix into a new one of either kind, with a padded leading dimension. The step that gives it its values is still
+   queued on return. PETSc zeroes a new matrix, and works on its columns, in another stream than that: hence the wait, and no columns. */
 static PetscErrorCode CreateOperand(Mat from, PetscBool cuda, PetscInt padding, Mat *to)
 {
-  PetscInt rows, columns;
-  double   idle;
+  PetscInt           rows, columns;
+  const PetscScalar *values;
+  PetscScalar       *negated;
+  double             idle;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(from, &rows, &columns));
   PetscCall(MatCreateDenseFromVecType(PETSC_COMM_SELF, cuda ? VECSEQCUDA : VECSEQ, rows, columns, rows, columns, rows + padding, NULL, to));
-  PetscCall(MatZeroEntries(*to));
   PetscCall(ClockRead(&idle));
-  for (PetscInt j = 0; j < columns; j++) {
-    Vec column;
-
-    PetscCall(MatDenseGetColumnVecWrite(*to, j, &column));
-    PetscCall(MatGetColumnVector(from, column, j));
-    PetscCall(VecScale(column, -1));
-    PetscCall(MatDenseRestoreColumnVecWrite(*to, j, &column));
-  }
-  PetscCall(ClockRead(&idle));
+  PetscCall(MatDenseGetArrayRead(from, &values));
+  PetscCall(MatDenseGetArrayWrite(*to, &negated));
+  for (PetscInt k = 0; k < rows * columns; k++) negated[k % rows + k / rows * (rows + padding)] = -values[k];
+  PetscCall(MatDenseRestoreArrayWrite(*to, &negated));
+  PetscCall(MatDenseRestoreArrayRead(from, &values));
   PetscCall(MatScale(*to, -1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
