@@ -8,6 +8,14 @@ SALVO_BUILD := $(abspath $(BUILD))
 export PETSC_DIR PETSC_ARCH SALVO_BUILD SALVO_MATRICES CUDSS_DIR
 run check bench env: export SALVO_LIB := $(abspath $(SALVO_LIB))
 
+# PETSc aborts when it starts a GPU under an MPI that is not GPU-aware, as Debian's is, even on one rank. A setting of the user's stands.
+# Programs of the user's get this only with the pinned PETSc, or in a bundle, where neither name is set.
+PLAIN_MPI := $(if $(findstring use_gpu_aware_mpi,$(value PETSC_OPTIONS)),,-use_gpu_aware_mpi 0 )
+run bench env: export PETSC_OPTIONS := $(PLAIN_MPI)$(value PETSC_OPTIONS)
+ifeq ($(PETSC_ROOT),$(PETSC_PINNED))
+SALVO_ENVIRONMENT += PETSC_OPTIONS
+endif
+
 # A file's name reaches the shell through the environment, so no character in it means anything to make or to the shell.
 override MATRIX := $(value MATRIX)
 export MATRIX

@@ -288,7 +288,7 @@ def measure(args: argparse.Namespace, options: list[str], tables: dict[str, list
             for k, group in enumerate(groups):
                 card = ["-card"] * (table == "speed" and k == 0)
                 command = [args.program, "-cases", ",".join(group), "-solvers", solvers, "-lock", lock.name, *card, *extra]
-                jobs.append(([*command, "-use_gpu_aware_mpi", "0", "-options_left", "0", *options], table))
+                jobs.append(([*command, "-options_left", "0", *options], table))
         with ThreadPoolExecutor(max(len(jobs), 1) if args.parallel else 1) as pool:
             return [record for records in pool.map(lambda job: run_process(*job), jobs) for record in records]
 

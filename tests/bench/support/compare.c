@@ -2,8 +2,6 @@
 
 PetscErrorCode CompareBegin(int *argc, char ***argv, const char help[], Card *card, PetscBool *present)
 {
-  /* Otherwise PETSc refuses to start a GPU under an ordinary MPI, even on one rank. */
-  PetscCall(PetscOptionsSetValue(NULL, "-use_gpu_aware_mpi", "0"));
   PetscCall(PetscOptionsSetValue(NULL, "-options_left", "0"));
   PetscCall(PetscInitialize(argc, argv, NULL, help));
   PetscCall(SalvoInitializePackage());
