@@ -6,10 +6,13 @@
 # Make 4.4 expands command-line variables for each $(shell), and a file's name must never be expanded; see conf/run.mk.
 unexport MATRIX
 
+SALVO_VERSION := 0.1
+PREFIX ?= /usr/local
 SALVO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/salvo
 
-# Cleaning and formatting must not set off a build of PETSc.
-ifneq ($(filter-out clean format,$(or $(MAKECMDGOALS),all)),)
+# These must not set off a build of PETSc.
+PLAIN_GOALS := clean format dist uninstall
+ifneq ($(filter-out $(PLAIN_GOALS),$(or $(MAKECMDGOALS),all)),)
 include conf/petsc.mk
 ifdef PETSC_READY
 include conf/library.mk
@@ -21,6 +24,13 @@ endif
 endif
 include conf/lint.mk
 
-.PHONY: all clean
+.PHONY: all $(PLAIN_GOALS)
 clean:
 	rm -rf build
+
+dist:
+	@mkdir -p build
+	git archive --prefix=salvo-$(SALVO_VERSION)/ -o build/salvo-$(SALVO_VERSION).tar.gz HEAD
+
+uninstall:
+	rm -f $(foreach file,lib/libsalvo.so include/salvo.h lib/pkgconfig/salvo.pc,'$(DESTDIR)$(PREFIX)/$(file)')

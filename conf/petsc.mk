@@ -45,7 +45,7 @@ $(BUILD)/.packages: conf/petsc.mk
 	@mkdir -p $(@D) && touch $@
 else
 .PHONY: petsc-missing
-$(or $(filter-out clean format,$(MAKECMDGOALS)),all): petsc-missing
+$(or $(filter-out $(PLAIN_GOALS),$(MAKECMDGOALS)),all): petsc-missing
 petsc-missing:
 	@echo "PETSc is not set up; see the messages above." >&2; false
 endif
