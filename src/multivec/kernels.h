@@ -16,13 +16,7 @@ typedef struct {
 
 SALVO_EXTERN_C_BEGIN
 
-#ifdef __CUDACC__
-#define SALVO_COMBINE_INLINE __host__ __device__ inline
-#else
-#define SALVO_COMBINE_INLINE static inline
-#endif
-
-SALVO_COMBINE_INLINE SalvoScalar SalvoCombine(SalvoReduction kind, SalvoScalar a, SalvoScalar b)
+SALVO_INLINE SalvoScalar SalvoCombine(SalvoReduction kind, SalvoScalar a, SalvoScalar b)
 {
   if (kind != SALVO_REDUCE_MAX) return a + b;
   return a > b || a != a ? a : b;

@@ -39,7 +39,6 @@ typedef struct {
   } while (0)
 
 /* piece.c */
-PETSC_INTERN bool SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph);
 PETSC_INTERN void SalvoPieceFree(SalvoPiece *graph);
 PETSC_INTERN bool SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex *number, SalvoPiece sides[2]);
 PETSC_INTERN bool SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const SalvoIndex *group, SalvoIndex groups,

@@ -2,7 +2,7 @@
 #include "dissection.h"
 
 /* With room for one edge more, which lets a loop write an edge before it knows whether to keep it. */
-bool SalvoPieceAllocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph)
+static bool Allocate(SalvoIndex n, SalvoIndex edges, PetscBool contracted, SalvoPiece *graph)
 {
   const size_t room = (size_t)edges + 1;
 
@@ -32,7 +32,7 @@ bool SalvoPieceExtract(const SalvoPiece *graph, const uint8_t *part, SalvoIndex 
     number[v] = part[v] == SALVO_SEPARATOR ? -1 : vertices[part[v]]++;
     edges[part[v]] += g.start[v + 1] - g.start[v];
   }
-  for (int p = 0; p < 2; p++) SalvoTry(SalvoPieceAllocate(vertices[p], edges[p], PETSC_FALSE, &sides[p]));
+  for (int p = 0; p < 2; p++) SalvoTry(Allocate(vertices[p], edges[p], PETSC_FALSE, &sides[p]));
   for (SalvoIndex v = 0; v < g.n; v++) {
     if (part[v] == SALVO_SEPARATOR) continue;
     SalvoPiece *side = &sides[part[v]];
@@ -54,7 +54,7 @@ bool SalvoPieceContract(const SalvoPiece *graph, const SalvoIndex *next, const S
   SalvoPiece       c;
   SalvoIndex      *at, edges = 0; /* the latest edge to each group */
 
-  SalvoTry(SalvoPieceAllocate(groups, g.start[g.n], PETSC_TRUE, &c));
+  SalvoTry(Allocate(groups, g.start[g.n], PETSC_TRUE, &c));
   if (!(at = malloc(groups * sizeof(*at)))) {
     SalvoPieceFree(&c);
     return false;

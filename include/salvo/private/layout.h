@@ -8,12 +8,6 @@
 
 #include <salvo/private/types.h>
 
-#ifdef __CUDACC__
-#define SALVO_INLINE static __host__ __device__ inline
-#else
-#define SALVO_INLINE static inline
-#endif
-
 #define SALVO_NARROW_TILE 32 /* one warp's tile */
 #define SALVO_WIDE_TILE   64 /* four warps' tile */
 

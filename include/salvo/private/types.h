@@ -13,6 +13,12 @@
 #define SALVO_EXTERN_C_END
 #endif
 
+#ifdef __CUDACC__
+#define SALVO_INLINE static __host__ __device__ inline
+#else
+#define SALVO_INLINE static inline
+#endif
+
 typedef double  SalvoScalar; /* PetscScalar */
 typedef double  SalvoReal;   /* PetscReal */
 typedef int32_t SalvoIndex;  /* rows, entries of A and fronts, whatever the width of PetscInt */

@@ -298,7 +298,7 @@ cudaError_t LaunchStage(const SalvoFactorStage &stage, cudaStream_t stream)
   constexpr auto    kernel = FactorKernel<Size, Symmetric>;
   const cudaError_t error = AllowShared<kernel>(sizeof(Shared<Size>));
 
-  return error ? error : LaunchEarlyIf<kernel>(true, stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage);
+  return error ? error : LaunchEarly<kernel>(stage.count, Tile<Size>::Threads, sizeof(Shared<Size>), stream, stage);
 }
 
 template <int Size>

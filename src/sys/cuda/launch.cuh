@@ -15,9 +15,9 @@ cudaError_t Launch(void (*kernel)(Params...), dim3 grid, dim3 block, size_t shar
   return cudaLaunchKernelEx(&config, kernel, args...);
 }
 
-// Like Launch, but if early, the blocks may start once all of the stream's previous kernel have called AdmitSuccessor or ended.
+// Like Launch, but the blocks may start once all of the stream's previous kernel have called AdmitSuccessor or ended.
 template <auto Kernel, typename... Args>
-cudaError_t LaunchEarlyIf(bool early, dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream, const Args &...args)
+cudaError_t LaunchEarly(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t stream, const Args &...args)
 {
   static const bool awaits = [] {
     cudaFuncAttributes compiled;
@@ -27,7 +27,7 @@ cudaError_t LaunchEarlyIf(bool early, dim3 grid, dim3 block, size_t sharedBytes,
   cudaLaunchAttribute overlap = {};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config = {grid, block, sharedBytes, stream, &overlap, early && awaits ? 1u : 0u};
+  const cudaLaunchConfig_t config = {grid, block, sharedBytes, stream, &overlap, awaits ? 1u : 0u};
   return cudaLaunchKernelEx(&config, Kernel, args...);
 }
 
@@ -36,7 +36,7 @@ cudaError_t LaunchEarlyIf(bool early, dim3 grid, dim3 block, size_t sharedBytes,
 template <auto Kernel, typename... Args>
 cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const Args &...args)
 {
-  return LaunchEarlyIf<Kernel>(true, grid, block, 0, stream, args...);
+  return LaunchEarly<Kernel>(grid, block, 0, stream, args...);
 }
 
 // Lets a kernel have more than the default 48 KB of dynamic shared memory.
