@@ -1,13 +1,9 @@
 static const char help[] = "Solves the matrices of $SALVO_MATRICES. -part K takes every fourth, from the Kth on; -matrix NAME takes one.\n";
 
 #include <check.h>
+#include <collection.h>
 
 enum { PARTS = 4 };
-
-typedef struct {
-  char name[64], field[16], symmetry[16], superlu[16];
-  int  rows, columns;
-} Entry;
 
 /* With a right-hand side in its range and with one outside, a singular matrix must be solved or refused, and nothing between. */
 static PetscErrorCode ExpectSingularHandled(Mat A, MatFactorType type)
@@ -29,7 +25,7 @@ static PetscErrorCode ExpectSingularHandled(Mat A, MatFactorType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ExpectEntry(const Entry *entry)
+static PetscErrorCode ExpectEntry(const CollectionEntry *entry)
 {
   const PetscBool isComplex = (PetscBool)!strcmp(entry->field, "complex");
   const char     *message;
@@ -57,25 +53,21 @@ static PetscErrorCode ExpectEntry(const Entry *entry)
 
 static PetscErrorCode Collection(void)
 {
-  char     path[PETSC_MAX_PATH_LEN], line[1024], only[64] = "";
-  PetscInt part = -1;
-  FILE    *index;
-  Entry    entry;
+  char             only[64] = "";
+  PetscInt         part = -1;
+  CollectionEntry *entries;
+  int              count;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-part", &part, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-matrix", only, sizeof only, NULL));
-  PetscCall(PetscStrreplace(PETSC_COMM_SELF, "${SALVO_MATRICES}/INDEX.tsv", path, sizeof path));
-  PetscCall(PetscFOpen(PETSC_COMM_SELF, path, "r", &index));
-  for (int k = -1; fgets(line, sizeof line, index); k++) {
-    if (k < 0 || (part >= 0 && k % PARTS != part)) continue;
-    const int fields = sscanf(line, "%63s %d %d %*d %15s %15s %*s %*d %*d %*d %15s", entry.name, &entry.rows, &entry.columns, entry.field,
-                              entry.symmetry, entry.superlu);
-
-    PetscCheck(fields == 6, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %d: too few fields", path, k + 2);
-    if (!only[0] || !strcmp(only, entry.name)) PetscCall(ExpectEntry(&entry));
+  PetscCall(CollectionRead(&count, &entries));
+  PetscCheck(count, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "SALVO_MATRICES has no INDEX.tsv, or an empty one");
+  for (int k = 0; k < count; k++) {
+    if (part >= 0 && k % PARTS != part) continue;
+    if (!only[0] || !strcmp(only, entries[k].name)) PetscCall(ExpectEntry(&entries[k]));
   }
-  PetscCall(PetscFClose(PETSC_COMM_SELF, index));
+  PetscCall(PetscFree(entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,20 +1,43 @@
 #include "collection.h"
 
-PetscErrorCode CollectionVisit(PetscErrorCode (*visit)(const char *name, void *context), void *context, int *visited)
+PetscErrorCode CollectionRead(int *count, CollectionEntry *entries[])
 {
   const char *folder = getenv("SALVO_MATRICES");
-  char        line[PETSC_MAX_PATH_LEN], name[128], field[32];
+  char        path[PETSC_MAX_PATH_LEN], line[1024];
   FILE       *index;
 
   PetscFunctionBeginUser;
-  *visited = 0;
-  PetscCall(PetscSNPrintf(line, sizeof(line), "%s/INDEX.tsv", folder ? folder : "../shared/matrices"));
-  if (!(index = fopen(line, "r"))) PetscFunctionReturn(PETSC_SUCCESS);
-  while (fgets(line, sizeof(line), index)) {
-    if (sscanf(line, "%127s %*d %*d %*d %31s", name, field) != 2 || !strcmp(field, "complex")) continue;
-    PetscCall(visit(name, context));
-    ++*visited;
+  *count = 0;
+  *entries = NULL;
+  PetscCall(PetscSNPrintf(path, sizeof(path), "%s/INDEX.tsv", folder ? folder : "../shared/matrices"));
+  if (!(index = fopen(path, "r"))) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int number = 1; fgets(line, sizeof(line), index); number++) {
+    if (number == 1) continue;
+    PetscCall(PetscRealloc(++*count * sizeof(**entries), entries));
+
+    CollectionEntry *e = *entries + *count - 1;
+    const int        fields =
+        sscanf(line, "%63s %d %d %*d %15s %15s %*s %*d %*d %*d %15s", e->name, &e->rows, &e->columns, e->field, e->symmetry, e->superlu);
+
+    PetscCheck(fields == 6, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %d: too few fields", path, number);
   }
   fclose(index);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CollectionVisit(PetscErrorCode (*visit)(const char *name, void *context), void *context, int *visited)
+{
+  CollectionEntry *entries;
+  int              count;
+
+  PetscFunctionBeginUser;
+  *visited = 0;
+  PetscCall(CollectionRead(&count, &entries));
+  for (int k = 0; k < count; k++) {
+    if (!strcmp(entries[k].field, "complex")) continue;
+    PetscCall(visit(entries[k].name, context));
+    ++*visited;
+  }
+  PetscCall(PetscFree(entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

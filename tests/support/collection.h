@@ -3,5 +3,13 @@
 
 #include <petscsys.h>
 
+typedef struct {
+  char name[64], field[16], symmetry[16], superlu[16];
+  int  rows, columns;
+} CollectionEntry;
+
+/* The lines of the index, of which there are none if it is missing. The caller frees them. */
+PETSC_EXTERN PetscErrorCode CollectionRead(int *count, CollectionEntry *entries[]);
+
 /* Calls visit with the name of each real matrix in the index, for WorkloadCreate(). There may be none. */
 PETSC_EXTERN PetscErrorCode CollectionVisit(PetscErrorCode (*visit)(const char *name, void *context), void *context, int *visited);
