@@ -11,23 +11,6 @@ namespace
 constexpr int kCopies = 4; // in flight in a thread that only moves data; their loads are read-only, so that they may pass its stores
 constexpr int kRun = 8;    // entries that share one search for their rows
 
-template <int kEach, typename Body>
-__global__ void ForEachKernel(size_t count, Body body)
-{
-  const size_t first = size_t(blockIdx.x) * kThreads * kEach + threadIdx.x;
-  if (first + (kEach - 1) * kThreads < count) {
-#pragma unroll
-    for (int k = 0; k < kEach; k++) body(SalvoIndex(first + k * kThreads));
-  } else if (kEach > 1)
-    for (size_t i = first; i < count; i += kThreads) body(SalvoIndex(i));
-}
-
-template <int kEach = 1, typename Body>
-cudaError_t ForEach(size_t count, cudaStream_t stream, Body body)
-{
-  return Launch(ForEachKernel<kEach, Body>, CeilDiv<size_t>(count, kThreads * kEach), kThreads, 0, stream, count, body);
-}
-
 __device__ SalvoIndex RowOf(const SalvoCsr &A, SalvoIndex entry)
 {
   return FirstWhere(A.rows, [&](SalvoIndex row) { return Offset(A, row + 1) > entry; });
@@ -133,7 +116,7 @@ int SalvoSpmvTransposePattern(const SalvoCsr *A, void *storage, size_t bytes, Sa
 
   cudaError_t status = ForEach<kCopies>(A->entries, stream, ListEntries{*A, keys.Current(), entries.Current()});
   if (!status) status = SortByColumn(*A, static_cast<char *>(storage) + ScratchStart(*A), scratchBytes, keys, entries, stream);
-  if (!status) status = ForEach(size_t(A->cols) + 1, stream, FindOffsets{A->entries, keys.Current(), offsets});
+  if (!status) status = ForEach(A->cols + 1, stream, FindOffsets{A->entries, keys.Current(), offsets});
   if (!status) status = ForEach(CeilDiv(A->entries, kRun), stream, ListRows{*A, keys.Alternate()});
   if (!status) status = ForEach<kCopies>(A->entries, stream, Gather<SalvoIndex>{keys.Alternate(), entries.Current(), entries.Alternate()});
   *T = {A->cols, A->rows, A->entries, offsets, entries.Alternate(), static_cast<SalvoScalar *>(storage), false};

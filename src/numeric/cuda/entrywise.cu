@@ -12,21 +12,6 @@ namespace
 constexpr int Threads = 256;
 constexpr int RowsPerThread = 4; // of a residual, so that fewer warps contend for its norms
 
-template <typename Arguments, void (*Visit)(const Arguments *, SalvoIndex)>
-__global__ void ForEachKernel(const __grid_constant__ Arguments arguments, SalvoIndex count)
-{
-  const SalvoIndex k = blockIdx.x * Threads + threadIdx.x;
-
-  AwaitPredecessor();
-  if (k < count) Visit(&arguments, k);
-}
-
-template <typename Arguments, void (*Visit)(const Arguments *, SalvoIndex)>
-cudaError_t ForEach(const Arguments &arguments, SalvoIndex count, cudaStream_t stream)
-{
-  return LaunchOverlapped<ForEachKernel<Arguments, Visit>>(CeilDiv(count, Threads), Threads, stream, arguments, count);
-}
-
 __global__ void ResidualKernel(const __grid_constant__ SalvoResidual p)
 {
   SalvoReal norms[SALVO_NORMS] = {}, mine = 0;
@@ -48,14 +33,14 @@ using namespace salvo;
 
 int SalvoCudaGather(const SalvoGather *gather, SalvoStream stream)
 {
-  return ForEach<SalvoGather, SalvoGatherEntry>(*gather, gather->entries, stream);
+  return VisitEach<SalvoGatherEntry>(gather->entries, stream, *gather);
 }
 
 int SalvoCudaScale(const SalvoValues *values, SalvoStream stream)
 {
-  const cudaError_t error = ForEach<SalvoValues, SalvoMeasureEntry>(*values, values->entries, stream);
+  const cudaError_t error = VisitEach<SalvoMeasureEntry>(values->entries, stream, *values);
 
-  return error ? error : ForEach<SalvoValues, SalvoScaleEntry>(*values, std::max(values->n, values->entries), stream);
+  return error ? error : VisitEach<SalvoScaleEntry>(std::max(values->n, values->entries), stream, *values);
 }
 
 int SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream)

@@ -67,4 +67,45 @@ __host__ __device__ constexpr T CeilDiv(T a, T b)
   return (a + b - 1) / b;
 }
 
+constexpr int kForEachThreads = 256;
+
+template <int kEach, typename Index, typename Body>
+__global__ void ForEachKernel(Index count, const __grid_constant__ Body body)
+{
+  const size_t first = size_t(blockIdx.x) * kForEachThreads * kEach + threadIdx.x;
+  AwaitPredecessor();
+  if (first + (kEach - 1) * kForEachThreads < size_t(count)) {
+#pragma unroll
+    for (int k = 0; k < kEach; k++) body(Index(first + k * kForEachThreads));
+  } else if (kEach > 1)
+    for (size_t i = first; i < size_t(count); i += kForEachThreads) body(Index(i));
+}
+
+// Calls body(i) for each i below count, in any order. A thread takes kEach of them, so that a body that only moves data has several loads
+// in flight.
+template <int kEach = 1, typename Index, typename Body>
+cudaError_t ForEach(Index count, cudaStream_t stream, const Body &body)
+{
+  const unsigned blocks = CeilDiv<size_t>(count, kForEachThreads * kEach);
+  return LaunchOverlapped<ForEachKernel<kEach, Index, Body>>(blocks, kForEachThreads, stream, count, body);
+}
+
+template <auto Visit, typename Arguments>
+struct Visitor {
+  Arguments arguments;
+
+  template <typename Index>
+  __device__ void operator()(Index i) const
+  {
+    Visit(&arguments, i);
+  }
+};
+
+// The same for a function that the host shares: calls Visit(&arguments, i).
+template <auto Visit, typename Index, typename Arguments>
+cudaError_t VisitEach(Index count, cudaStream_t stream, const Arguments &arguments)
+{
+  return ForEach(count, stream, Visitor<Visit, Arguments>{arguments});
+}
+
 } // namespace salvo
