@@ -7,6 +7,13 @@
 #define GROUP_SIZE    8
 #define GROUP_BORDER  256
 
+/* Bounds on Allowance(), and its growth with the entries in a mean column of the factors. */
+#define LEAST_ALLOWANCE 40
+#define MOST_ALLOWANCE  160
+#define SPARSE_COLUMN   21
+#define ALLOWANCE_SLOPE 16
+#define BLOCK_SHARE     0.05 /* of the contribution block that a merger saves, allowed on top */
+
 /* Siblings are joined while they fit one narrow tile each way. */
 #define JOINT_PIVOTS 16
 #define JOINT_BORDER 32
@@ -22,10 +29,13 @@ typedef struct {
   SalvoIndex parent, border, draft;
 } Sibling;
 
-/* The share of a front's columns that may be zeros. Small fronts cost by their number, large ones by their entries. */
-static double ToleratedZeros(SalvoIndex pivots)
+/* The entries on each side that may be added to save one front. The sparser the factors, the more these weigh in the memory. */
+static double Allowance(const SalvoPlan *plan, SalvoIndex n)
 {
-  return pivots <= 16 ? 0.6 : pivots <= 32 ? 0.3 : pivots <= 64 ? 0.12 : 0.03;
+  const double perColumn = plan->nonzeros / SalvoPlanSides(plan) / PetscMax(n, 1);
+  const double thrifty = PetscClipInterval(ALLOWANCE_SLOPE * (perColumn - SPARSE_COLUMN), LEAST_ALLOWANCE, MOST_ALLOWANCE);
+
+  return thrifty + SalvoLavishness(n) * (MOST_ALLOWANCE - thrifty);
 }
 
 static SalvoIndex Owner(Draft *drafts, SalvoIndex v)
@@ -34,14 +44,18 @@ static SalvoIndex Owner(Draft *drafts, SalvoIndex v)
   return v;
 }
 
-static void MergeIfCheap(Draft *drafts, SalvoIndex v, PetscBool withoutZeros)
+/* Small fronts cost by their number, so a merger may add the allowance, the other half of a diagonal tile included. Large ones cost by
+   their entries, of which a share may be zeros. Without an allowance no zeros are taken. */
+static void MergeIfCheap(Draft *drafts, SalvoIndex v, double allowance)
 {
   const SalvoIndex owner = Owner(drafts, drafts[v].parent);
   Draft           *child = &drafts[v], *front = &drafts[owner];
   const SalvoIndex pivots = child->pivots + front->pivots;
-  const double     zeros = child->zeros + front->zeros + (double)child->pivots * (front->pivots + front->border - child->border);
+  const double     added = (double)child->pivots * (front->pivots + front->border - child->border);
+  const double     zeros = child->zeros + front->zeros + added, share = !allowance ? 0 : pivots <= 64 ? 0.1 : 0.03;
 
-  if (zeros > (withoutZeros ? 0 : ToleratedZeros(pivots) * pivots * (front->border + 0.5 * (pivots + 1)))) return;
+  if (allowance) allowance += BLOCK_SHARE * child->border * child->border;
+  if (added + (double)child->pivots * front->pivots > allowance && zeros > share * pivots * (front->border + 0.5 * (pivots + 1))) return;
   front->pivots = pivots;
   front->zeros = zeros;
   child->into = owner;
@@ -75,12 +89,13 @@ static SalvoIndex FamilyEnd(const Sibling *siblings, SalvoIndex listed, SalvoInd
 }
 
 /* Joining small siblings stores far fewer zeros than joining their parent would. */
-static void MergeSiblings(Draft *drafts, const Sibling *family, SalvoIndex size)
+static void MergeSiblings(Draft *drafts, const Sibling *family, SalvoIndex size, double allowance)
 {
   for (SalvoIndex k = 1; k < size; k++) {
     Draft *smaller = &drafts[family[k - 1].draft], *front = &drafts[family[k].draft];
 
     if (smaller->pivots + front->pivots > JOINT_PIVOTS || smaller->border + front->border > JOINT_BORDER) continue;
+    if (smaller->pivots * (front->pivots + front->border) + front->pivots * (smaller->pivots + smaller->border) > allowance) continue;
     front->pivots += smaller->pivots;
     front->border += smaller->border; /* a bound on the union */
     smaller->into = family[k].draft;
@@ -136,28 +151,30 @@ static PetscErrorCode NumberFronts(Draft *drafts, SalvoIndex count, SalvoIndex n
 }
 
 /* The caller frees tree->parent and tree->frontOf with PetscFree2(). */
-PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border, SalvoFrontTree *tree)
+PetscErrorCode SalvoAmalgamate(const SalvoPlan *plan, const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border,
+                               SalvoFrontTree *tree)
 {
-  SalvoIndex count = order->nodes, listed;
-  Draft     *drafts;
-  Sibling   *siblings;
+  const double allowance = Allowance(plan, order->n);
+  SalvoIndex   count = order->nodes, listed;
+  Draft       *drafts;
+  Sibling     *siblings;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(2 * (size_t)count, &drafts, count, &siblings));
   for (SalvoIndex v = 0; v < count; v++) drafts[v] = (Draft){order->start[v + 1] - order->start[v], border[v], parent[v], v, 0};
   for (SalvoIndex v = 0; v < count; v++) {
-    if (parent[v] >= 0) MergeIfCheap(drafts, v, PETSC_TRUE);
+    if (parent[v] >= 0) MergeIfCheap(drafts, v, 0);
   }
   /* Families come up children first. The child with the largest border brings the fewest zeros. */
   listed = ListSiblings(drafts, count, siblings);
   for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
     end = FamilyEnd(siblings, listed, begin);
-    for (SalvoIndex k = end - 1; k >= begin; k--) MergeIfCheap(drafts, siblings[k].draft, PETSC_FALSE);
+    for (SalvoIndex k = end - 1; k >= begin; k--) MergeIfCheap(drafts, siblings[k].draft, allowance);
   }
   listed = ListSiblings(drafts, count, siblings);
   for (SalvoIndex begin = 0, end; begin < listed; begin = end) {
     end = FamilyEnd(siblings, listed, begin);
-    MergeSiblings(drafts, siblings + begin, end - begin);
+    MergeSiblings(drafts, siblings + begin, end - begin, allowance);
   }
   listed = ListSiblings(drafts, count, siblings);
   for (SalvoIndex begin = 0, end; begin < listed; begin = end) {

@@ -37,7 +37,7 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
   PetscCall(SalvoEliminationTree(&graph, parent));
   PetscCall(SalvoCountBorders(&graph, order, parent, border));
   CountWork(order, border, plan);
-  PetscCall(SalvoAmalgamate(order, parent, border, &tree));
+  PetscCall(SalvoAmalgamate(plan, order, parent, border, &tree));
   PetscCall(PetscFree2(parent, border));
   PetscCall(SalvoPlanFronts(&graph, order, &tree, plan));
   PetscCall(PetscFree2(tree.parent, tree.frontOf));

@@ -48,6 +48,12 @@ static inline int SalvoPlanSides(const SalvoPlan *plan)
   return plan->symmetric ? 1 : 2;
 }
 
+/* How freely a plan spends memory on speed: 1 for the smallest matrices, and falling to 0 where memory begins to matter. */
+static inline double SalvoLavishness(SalvoIndex n)
+{
+  return PetscMax(1 - PetscSqr(n / 1e5), 0);
+}
+
 /* plan.c */
 PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
@@ -62,8 +68,8 @@ PETSC_INTERN PetscErrorCode SalvoEliminationTree(const SalvoPattern *graph, Salv
 PETSC_INTERN PetscErrorCode SalvoPostorder(SalvoIndex n, const SalvoIndex *parent, SalvoIndex *sequence);
 PETSC_INTERN PetscErrorCode SalvoCountBorders(const SalvoPattern *graph, const SalvoOrder *order, const SalvoIndex *parent,
                                               SalvoIndex *border);
-PETSC_INTERN PetscErrorCode SalvoAmalgamate(const SalvoOrder *order, const SalvoIndex *parent, const SalvoIndex *border,
-                                            SalvoFrontTree *tree);
+PETSC_INTERN PetscErrorCode SalvoAmalgamate(const SalvoPlan *plan, const SalvoOrder *order, const SalvoIndex *parent,
+                                            const SalvoIndex *border, SalvoFrontTree *tree);
 PETSC_INTERN PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree,
                                             SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanStrips(SalvoPlan *plan);
