@@ -54,18 +54,26 @@ static double GpuSeconds(const SalvoPlan *plan, PetscBool deviceOperands)
   return GPU_FIXED + GPU_PER_LINK * plan->chain + (deviceOperands ? -CROSSING : CROSSING);
 }
 
-/* The host adds up the terms of a row or a column in turn, and the GPU in a tree. */
+/* The host adds up the terms of a row or a column in turn, and the GPU in a tree. Fronts take them a tile at a time, so a row that is
+   long in A still has short sums if it lies in few fronts and tiles. */
 static PetscErrorCode FindLongSums(SalvoSolver *solver)
 {
   const SalvoPattern *A = &solver->matrix.pattern;
-  SalvoIndex         *inColumn;
+  const SalvoPlan    *plan = &solver->plan;
+  SalvoIndex         *inColumn, *inFronts, strips = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(A->n, &inColumn));
+  PetscCall(PetscCalloc2(A->n, &inColumn, A->n, &inFronts));
   for (SalvoIndex e = 0; e < A->start[A->n]; e++) inColumn[A->column[e]]++;
-  for (SalvoIndex i = 0; i < A->n; i++)
-    solver->longSums = solver->longSums || PetscMax(A->start[i + 1] - A->start[i], inColumn[i]) > LONG_SUM;
-  PetscCall(PetscFree(inColumn));
+  for (SalvoIndex k = 0; k < plan->borderCount; k++) inFronts[plan->borders[k]]++;
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) strips = PetscMax(strips, plan->fronts[f].strips);
+  for (SalvoIndex k = 0; k < A->n && !solver->longSums; k++) {
+    const SalvoIndex i = plan->order.row[k];
+
+    solver->longSums = PetscMax(A->start[i + 1] - A->start[i], inColumn[plan->order.column[k]]) > LONG_SUM &&
+                       (solver->columns.start || SALVO_WIDE_TILE + strips + inFronts[k] > LONG_SUM);
+  }
+  PetscCall(PetscFree2(inColumn, inFronts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

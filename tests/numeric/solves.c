@@ -168,14 +168,35 @@ static PetscErrorCode LongColumns(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The solution is all ones. A residual would suffer from the same rounding as it does. */
+static PetscErrorCode ExpectOnes(Mat A, Vec b)
+{
+  Mat       F;
+  Vec       x;
+  PetscReal error;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(b, &x));
+  FOR_EACH_FACTOR_TYPE(type) {
+    Describe("%s", MatFactorTypes[type]);
+    PetscCall(FactorCreate(A, type, &F));
+    PetscCall(MatSolve(F, b, x));
+    PetscCall(VecShift(x, -1));
+    PetscCall(VecNorm(x, NORM_INFINITY, &error));
+    Expect(error < 1e-14, "the solution is off by %.1e", (double)error);
+    PetscCall(MatDestroy(&F));
+  }
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* One row and column join all the others. With equal terms in them, rounding errors add up rather than cancel. */
 static PetscErrorCode LongRow(void)
 {
   const PetscInt n = 200000;
   PetscInt      *lengths;
-  Mat            A, F;
-  Vec            x, b;
-  PetscReal      error;
+  Mat            A;
+  Vec            b;
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(n, &lengths));
@@ -188,20 +209,36 @@ static PetscErrorCode LongRow(void)
   }
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(MatCreateVecs(A, NULL, &b));
   PetscCall(VecSet(b, 0.6));
   PetscCall(VecSetValue(b, 0, 0.2 * n + 0.1, INSERT_VALUES));
-  FOR_EACH_FACTOR_TYPE(type) {
-    Describe("%s", MatFactorTypes[type]);
-    PetscCall(FactorCreate(A, type, &F));
-    PetscCall(MatSolve(F, b, x));
-    /* The solution is all ones, and a residual would suffer from the same rounding. */
-    PetscCall(VecShift(x, -1));
-    PetscCall(VecNorm(x, NORM_INFINITY, &error));
-    Expect(error < 1e-14, "the solution is off by %.1e", (double)error);
-    PetscCall(MatDestroy(&F));
-  }
-  PetscCall(VecDestroy(&x));
+  PetscCall(ExpectOnes(A, b));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The same inside one front, whose two halves are joined by equal entries and otherwise diagonal. It needs no check. */
+static PetscErrorCode LongRowsInFront(void)
+{
+  const PetscInt half = 750, n = 2 * half;
+  PetscScalar   *a;
+  MatSalvoInfo   info;
+  Mat            A, F;
+  Vec            b;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(n * n, &a));
+  for (PetscInt k = 0; k < n * n; k++) a[k] = k % n == k / n ? 0.3 * half : k % n / half == k / n / half ? 1e-100 : -0.1;
+  PetscCall(DenseToSparse(n, a, &A));
+  PetscCall(PetscFree(a));
+  PetscCall(MatCreateVecs(A, NULL, &b));
+  PetscCall(VecSet(b, 0.2 * half));
+  PetscCall(ExpectOnes(A, b));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(MatSalvoGetInfo(F, &info));
+  Expect(!info.checked, "solves are checked");
+  PetscCall(MatDestroy(&F));
   PetscCall(VecDestroy(&b));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -274,9 +311,15 @@ static PetscErrorCode Halves(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {
-      {"workloads", Workloads}, {"dense_blocks", DenseBlocks}, {"shapes", Shapes},    {"columns", Columns},
-      {"halves", Halves},       {"long_columns", LongColumns}, {"long_row", LongRow}, {"without_fronts", WithoutFronts}};
+  const Check checks[] = {{"workloads", Workloads},
+                          {"dense_blocks", DenseBlocks},
+                          {"shapes", Shapes},
+                          {"columns", Columns},
+                          {"halves", Halves},
+                          {"long_columns", LongColumns},
+                          {"long_row", LongRow},
+                          {"full_front", LongRowsInFront},
+                          {"without_fronts", WithoutFronts}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -285,7 +328,7 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 2
-    args: -mat_salvo_backend {{host cuda}separate output} -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row
+    args: -mat_salvo_backend {{host cuda}separate output} -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row,full_front
     output_file: output/solves.out
 
   test:
@@ -294,7 +337,7 @@ int main(int argc, char **argv)
 
   testset:
     timeoutfactor: 2
-    args: -mat_salvo_backend host -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row
+    args: -mat_salvo_backend host -only workloads,dense_blocks,shapes,columns,halves,long_columns,long_row,full_front
     output_file: output/solves.out
     test:
       suffix: avx2

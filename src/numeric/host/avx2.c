@@ -75,6 +75,7 @@ KERNEL SalvoScalar Sum(Lanes v)
 
 #include "factor.h"
 #include "solve.h"
+#include "sparse.h"
 
-const SalvoHostKernels SalvoAvx2Kernels = {Factor, Solve};
+const SalvoHostKernels SalvoAvx2Kernels = {Factor, Solve, MultiplySparse};
 #endif

@@ -56,6 +56,7 @@ KERNEL SalvoScalar Sum(Lanes v)
 
 #include "factor.h"
 #include "solve.h"
+#include "sparse.h"
 
-const SalvoHostKernels SalvoAvx512Kernels = {Factor, Solve};
+const SalvoHostKernels SalvoAvx512Kernels = {Factor, Solve, MultiplySparse};
 #endif

@@ -6,7 +6,6 @@
 #include "numeric/shared/search_front.h"
 
 #define HUGE_PAGE ((size_t)1 << 21)
-#define TOGETHER  4 /* columns of a product */
 
 static const char *Describe(int error)
 {
@@ -114,7 +113,7 @@ static int Solve(const SalvoSweeps *sweeps, SalvoStream stream)
 
 static size_t ProductWorkspace(const SalvoCsr *A, SalvoIndex maxCount)
 {
-  return 0;
+  return ((size_t)A->cols + 1) * SALVO_MOST_LANES * sizeof(SalvoScalar);
 }
 
 static int Partition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, SalvoStream stream)
@@ -122,39 +121,9 @@ static int Partition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, Sa
   return 0;
 }
 
-/* Compensated, or rounding in a long row would pass for a residual. */
-static inline void MultiplyColumns(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count)
-{
-  const SalvoScalar *x = p->x + first * p->ldx;
-
-  for (SalvoIndex i = 0; i < A->rows; i++) {
-    SalvoScalar sum[TOGETHER] = {0}, lost[TOGETHER] = {0};
-    SalvoReal   magnitude[TOGETHER] = {0};
-
-    for (SalvoIndex e = A->offsets[i]; e < A->offsets[i + 1]; e++) {
-#pragma omp simd
-      for (int c = 0; c < count; c++) {
-        const SalvoScalar term = A->values[e] * x[A->columns[e] + c * p->ldx];
-
-        lost[c] += SalvoAddExactly(&sum[c], term);
-        magnitude[c] += fabs(term);
-      }
-    }
-    for (int c = 0; c < count; c++) {
-      const SalvoOffset at = i + (first + c) * p->ldy;
-
-      p->y[at] = sum[c] + lost[c] + (p->addend ? p->addend[at] : 0);
-      if (p->magnitude) p->magnitude[at] = magnitude[c];
-    }
-  }
-}
-
 static int Multiply(const SalvoCsr *A, void *workspace, const void *codes, const SalvoSpmvOperands *p, SalvoStream stream)
 {
-  SalvoIndex c = 0;
-
-  for (; c + TOGETHER <= p->count; c += TOGETHER) MultiplyColumns(A, p, c, TOGETHER);
-  for (; c < p->count; c++) MultiplyColumns(A, p, c, 1);
+  Kernels()->multiply(A, p, workspace);
   return 0;
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
   void (*factor)(const SalvoFactorStage *stage);
   void (*solve)(const SalvoSweeps *sweeps);
+  void (*multiply)(const SalvoCsr *A, const SalvoSpmvOperands *operands, SalvoScalar *work);
 } SalvoHostKernels;
 
 /* The first two exist on x86-64 only. */

@@ -34,6 +34,11 @@ KERNEL void Store(SalvoScalar *to, Lanes v)
   *(Lanes *)to = v;
 }
 
+KERNEL SalvoScalar *AlignUp(SalvoScalar *at)
+{
+  return at + (-(uintptr_t)at / sizeof(SalvoScalar)) % LANES;
+}
+
 /* The run may lie outside any array. */
 KERNEL void PrefetchRun(const SalvoScalar *from, SalvoOffset count)
 {

@@ -59,5 +59,6 @@ KERNEL SalvoScalar Sum(Lanes v)
 
 #include "factor.h"
 #include "solve.h"
+#include "sparse.h"
 
-const SalvoHostKernels SalvoPortableKernels = {Factor, Solve};
+const SalvoHostKernels SalvoPortableKernels = {Factor, Solve, MultiplySparse};

@@ -21,7 +21,7 @@ KERNEL Slab SlabOf(const SalvoFactors *f, const SalvoFront *front, SalvoStrip st
   return (Slab){f->arena + SalvoStripOffset(strip, front->pivots, side) + first * stride, strip.rows, count, stride};
 }
 
-UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
+UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, bool adds, int height)
 {
   const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
   Lanes      sums[8];
@@ -31,7 +31,7 @@ UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int heigh
     for (int h = 0; h < height; h++)
       sums[h] = SubtractProduct(sums[h], h < height - 1 ? Load(s.a + h * LANES) : LoadSome(s.a + h * LANES, last), x[k]);
   }
-  for (int h = 0; h < height; h++) Store(y + h * LANES, sums[h]);
+  for (int h = 0; h < height; h++) Store(y + h * LANES, adds ? sums[h] + Load(y + h * LANES) : sums[h]);
 }
 
 UNROLLED void ApplyTransposeToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
@@ -49,31 +49,31 @@ UNROLLED void ApplyTransposeToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, 
 }
 
 /* Calls a kernel with the number of vectors in the slab's columns as a constant. There are at most eight. */
-#define WITH_HEIGHT(kernel, slab, x, y)                                                                                                    \
+#define WITH_HEIGHT(kernel, slab, ...)                                                                                                     \
   switch (((slab).rows + LANES - 1) / LANES) {                                                                                             \
   case 1:                                                                                                                                  \
-    kernel(slab, x, y, 1);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 1);                                                                                                          \
     break;                                                                                                                                 \
   case 2:                                                                                                                                  \
-    kernel(slab, x, y, 2);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 2);                                                                                                          \
     break;                                                                                                                                 \
   case 3:                                                                                                                                  \
-    kernel(slab, x, y, 3);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 3);                                                                                                          \
     break;                                                                                                                                 \
   case 4:                                                                                                                                  \
-    kernel(slab, x, y, 4);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 4);                                                                                                          \
     break;                                                                                                                                 \
   case 5:                                                                                                                                  \
-    kernel(slab, x, y, 5);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 5);                                                                                                          \
     break;                                                                                                                                 \
   case 6:                                                                                                                                  \
-    kernel(slab, x, y, 6);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 6);                                                                                                          \
     break;                                                                                                                                 \
   case 7:                                                                                                                                  \
-    kernel(slab, x, y, 7);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 7);                                                                                                          \
     break;                                                                                                                                 \
   default:                                                                                                                                 \
-    kernel(slab, x, y, 8);                                                                                                                 \
+    kernel(slab, __VA_ARGS__, 8);                                                                                                          \
   }
 
 KERNEL Slab RowsFrom(Slab s, SalvoIndex i)
@@ -81,11 +81,15 @@ KERNEL Slab RowsFrom(Slab s, SalvoIndex i)
   return (Slab){s.a + i, PetscMin(s.rows - i, 8 * LANES), s.count, s.stride};
 }
 
-/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. */
-UNROLLED void Apply(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
+/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short. */
+UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
 {
-  if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, false, false});
-  for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyToOne, RowsFrom(s, i), x, y + i)
+  for (SalvoIndex k = 0; k < whole.count; k += TILE, x += TILE * width) {
+    const Slab s = {whole.a + k * whole.stride, whole.rows, PetscMin(whole.count - k, TILE), whole.stride};
+
+    if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, k > 0, false});
+    for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyToOne, RowsFrom(s, i), x, y + i, k > 0)
+  }
 }
 
 /* y -= S^T x */
@@ -215,5 +219,5 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
 KERNEL void Solve(const SalvoSweeps *s)
 {
   if (s->columns == 1) Sweep(s, s->work, 1, 1);
-  else Sweep(s, s->work + (-(uintptr_t)s->work / sizeof(SalvoScalar)) % LANES, s->columns, SalvoWholeVectors(s->columns, LANES));
+  else Sweep(s, AlignUp(s->work), s->columns, SalvoWholeVectors(s->columns, LANES));
 }

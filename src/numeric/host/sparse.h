@@ -1,0 +1,92 @@
+/* Sparse products on the host. Their sums are compensated, or rounding in a long row would pass for a residual. */
+#pragma once
+
+#include "lanes.h"
+#include "numeric/shared/entrywise.h"
+
+typedef struct {
+  Lanes sum, lost, magnitude;
+} Tally;
+
+/* As SalvoAddExactly(), in each lane. */
+UNROLLED void AddTerms(Tally *t, Lanes terms)
+{
+  const Lanes before = t->sum, added = (t->sum = before + terms) - before;
+
+  t->lost += (before - (t->sum - added)) + (terms - added);
+  t->magnitude += Larger((Lanes){0}, terms);
+}
+
+UNROLLED void StoreRow(const SalvoSpmvOperands *p, SalvoOffset at, SalvoScalar sum, SalvoReal magnitude)
+{
+  p->y[at] = sum + (p->addend ? p->addend[at] : 0);
+  if (p->magnitude) p->magnitude[at] = magnitude;
+}
+
+/* The lanes share out a long row. */
+KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset column)
+{
+  const SalvoScalar *x = p->x + column * p->ldx;
+
+  for (SalvoIndex i = 0; i < A->rows; i++) {
+    SalvoIndex  e = A->offsets[i];
+    SalvoScalar sum = 0, lost = 0, magnitude = 0;
+
+    if (A->offsets[i + 1] - e >= 4 * LANES) {
+      Tally t = {0};
+
+      for (; e + LANES <= A->offsets[i + 1]; e += LANES) {
+        Lanes gathered = {0};
+
+        for (int l = 0; l < LANES; l++) gathered[l] = x[A->columns[e + l]];
+        AddTerms(&t, Load(A->values + e) * gathered);
+      }
+      for (int l = 0; l < LANES; l++) lost += SalvoAddExactly(&sum, t.sum[l]) + t.lost[l];
+      magnitude = Sum(t.magnitude);
+    }
+    for (; e < A->offsets[i + 1]; e++) {
+      const SalvoScalar term = A->values[e] * x[A->columns[e]];
+
+      lost += SalvoAddExactly(&sum, term);
+      magnitude += fabs(term);
+    }
+    StoreRow(p, i + column * p->ldy, sum + lost, magnitude);
+  }
+}
+
+/* Each lane takes a column. Results leave a cache line at a time, since the columns may all contend for one set of the cache. */
+KERNEL void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count, Lanes *interlaced)
+{
+  for (SalvoIndex j = 0; j < A->cols; j++) {
+    Lanes row = {0};
+
+    for (int l = 0; l < LANES; l++) row[l] = p->x[j + (first + PetscMin(l, count - 1)) * p->ldx];
+    interlaced[j] = row;
+  }
+  for (SalvoIndex top = 0; top < A->rows; top += LINE) {
+    const SalvoIndex rows = PetscMin(A->rows - top, LINE);
+    Lanes            sums[LINE], magnitudes[LINE];
+
+    for (SalvoIndex i = 0; i < rows; i++) {
+      Tally t = {0};
+
+      for (SalvoIndex e = A->offsets[top + i]; e < A->offsets[top + i + 1]; e++) AddTerms(&t, A->values[e] * interlaced[A->columns[e]]);
+      sums[i] = t.sum + t.lost;
+      magnitudes[i] = t.magnitude;
+    }
+    for (int l = 0; l < count; l++) {
+      for (SalvoIndex i = 0; i < rows; i++) StoreRow(p, top + i + (first + l) * p->ldy, sums[i][l], magnitudes[i][l]);
+    }
+  }
+}
+
+KERNEL void MultiplySparse(const SalvoCsr *matrix, const SalvoSpmvOperands *operands, SalvoScalar *work)
+{
+  const SalvoCsr          A = *matrix;
+  const SalvoSpmvOperands p = *operands;
+
+  for (SalvoIndex c = 0; c < p.count; c += LANES) {
+    if (c + 1 == p.count) MultiplyOne(&A, &p, c);
+    else MultiplySeveral(&A, &p, c, PetscMin(p.count - c, LANES), (Lanes *)AlignUp(work));
+  }
+}
