@@ -75,7 +75,7 @@ static PetscErrorCode Memory(void)
 
   PetscFunctionBeginUser;
   FOR_EACH(k, cases) {
-    const SalvoPlan *plan;
+    const SalvoPlan *plan = NULL;
     Table            tables[TABLES];
     MatSalvoInfo     info;
     MatInfo          matrix;
