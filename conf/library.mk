@@ -17,6 +17,9 @@ CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,cod
 SALVO_NVCCFLAGS := -std=c++17 -O3 -lineinfo $(CUDA_GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra
 SALVO_OBJECTS := $(SALVO_SOURCES:%=$(BUILD)/obj/%.o)
 
+# The dissection must round as it does on the host.
+$(BUILD)/obj/src/order/%: SALVO_NVCCFLAGS += --fmad=false
+
 $(BUILD)/obj/%.c.o: %.c | $(BUILD)/.packages
 	@mkdir -p $(@D)
 	@echo "  CC    $<"

@@ -27,7 +27,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   SalvoReleaseAll(&solver->engine, &solver->planned);
   PetscCall(SalvoColumnsDestroy(&solver->columns));
   PetscCall(SalvoPlanDestroy(&solver->plan));
-  if (!order) PetscCall(SalvoOrderReduceFill(pattern, &solver->grouping, solver->options.ordering, solver->givenColumns, &found));
+  if (!order) PetscCall(SalvoOrderReduceFill(pattern, &solver->grouping, solver->options.ordering, solver->givenColumns, &(SalvoSite){getenv("ONGPU") != NULL, 0}, &found));
   PetscCall(SalvoPlanCreate(pattern, order ? order : &found, solver->matrix.symmetric, &solver->plan));
   PetscCall(SalvoOrderDestroy(&found));
   solver->planResident = PETSC_FALSE;

@@ -113,7 +113,7 @@ static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence,
 
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
 PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
-                                    const SalvoIndex *givenColumns, SalvoOrder *reordered)
+                                    const SalvoIndex *givenColumns, SalvoSite *site, SalvoOrder *reordered)
 {
   SalvoIndex *sequence;
 
@@ -129,7 +129,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
     } else if (method == SALVO_ORDERING_AMD)
       PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
     else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
-    else PetscCall(SalvoDissect(&graph, order, sequence));
+    else PetscCall(SalvoDissect(&graph, order, site, sequence));
     PetscCall(SalvoPatternDestroy(&graph));
   }
   PetscCall(SalvoOrderPermute(order, sequence, reordered));

@@ -35,11 +35,11 @@ typedef enum {
   SALVO_ORDERING_GIVEN
 } SalvoOrdering;
 
-static inline uint64_t SalvoScramble(uint64_t key)
-{
-  key = (key + 1) * 0x9e3779b97f4a7c15u;
-  return (key ^ key >> 32) * 0xd6e8feb86659fd93u;
-}
+/* Where a nested dissection is to run. Afterwards, where it did: the host takes over if the GPU lacks room. */
+typedef struct {
+  PetscBool onDevice;
+  size_t    memoryLimit; /* bytes, or 0 */
+} SalvoSite;
 
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
@@ -65,4 +65,4 @@ PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
 PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
 PETSC_INTERN PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted);
 PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
-                                                 const SalvoIndex *givenColumns, SalvoOrder *reordered);
+                                                 const SalvoIndex *givenColumns, SalvoSite *site, SalvoOrder *reordered);

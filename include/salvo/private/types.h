@@ -25,3 +25,9 @@ typedef int32_t SalvoIndex;  /* rows, entries of A and fronts, whatever the widt
 typedef int64_t SalvoOffset; /* positions in the factors */
 
 typedef struct CUstream_st *SalvoStream; /* cudaStream_t */
+
+SALVO_INLINE uint64_t SalvoScramble(uint64_t key)
+{
+  key = (key + 1) * 0x9e3779b97f4a7c15u;
+  return (key ^ key >> 32) * 0xd6e8feb86659fd93u;
+}

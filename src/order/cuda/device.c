@@ -1,0 +1,197 @@
+/* Runs the nested dissection on the GPU. A launch splits all the pieces of one depth, and the host deals out the blocks for the next. */
+#ifdef SALVO_HAVE_CUDA
+#include "order/dissection.h"
+
+/* A thread is worth adding to a crew for this many vertices and edges. */
+#define THREAD_WORK 8
+
+/* Pieces that wait to be split, and leaves. No piece is empty and one that is split has over 8 vertices, which bounds them. */
+typedef struct {
+  SalvoPiece    *sides, *leaves;
+  SalvoSplitJob *jobs;
+  SalvoIndex    *jobOf;
+  SalvoIndex     jobCount, leafCount, blocks;
+  int            threads;
+  SalvoOffset    room;
+} Round;
+
+typedef struct {
+  SalvoDissection d; /* on the GPU */
+  SalvoStream     stream;
+  int             capacity; /* threads of the splitting kernel that the card holds */
+  size_t          limit, held;
+  char           *fixed, *scratch;
+  size_t          scratchBytes;
+} Device;
+
+/* NULL if the card, or the user's limit, leaves no room. */
+static void *Allocate(const Device *device, size_t bytes)
+{
+  void *memory = NULL;
+
+  if (device->limit && device->held + bytes > device->limit) return NULL;
+  if (cudaMalloc(&memory, bytes) != cudaSuccess) (void)cudaGetLastError();
+  return memory;
+}
+
+static PetscErrorCode GrowScratch(Device *device, size_t bytes)
+{
+  PetscFunctionBegin;
+  if (bytes <= device->scratchBytes) PetscFunctionReturn(PETSC_SUCCESS);
+  SalvoCallCUDA(cudaFree(device->scratch));
+  device->scratch = Allocate(device, device->scratchBytes = bytes + bytes / 8);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Upload(const Device *device, void *to, const void *from, size_t bytes)
+{
+  PetscFunctionBegin;
+  SalvoCallCUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, device->stream));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Download(const Device *device, void *to, const void *from, size_t bytes)
+{
+  PetscFunctionBegin;
+  SalvoCallCUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, device->stream));
+  SalvoCallCUDA(cudaStreamSynchronize(device->stream));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UploadWhole(Device *device, const SalvoGraph *whole)
+{
+  const size_t     n = whole->n, size = sizeof(SalvoIndex);
+  SalvoDissection *d = &device->d;
+
+  PetscFunctionBegin;
+  d->whole = *whole;
+
+  const size_t bytes = (4 * n + 1 + whole->edges + SalvoStoresPlace(d, NULL)) * size;
+
+  if (!(device->fixed = Allocate(device, bytes))) PetscFunctionReturn(PETSC_SUCCESS);
+  device->held = bytes;
+  d->twin = (SalvoIndex *)device->fixed;
+  d->sequence = d->twin + n;
+  d->whole.weight = d->sequence + n;
+  d->whole.begin = d->whole.weight + n;
+  d->whole.end = d->whole.begin + 1;
+  d->whole.neighbor = d->whole.end + n;
+  SalvoStoresPlace(d, d->whole.neighbor + whole->edges);
+  PetscCall(Upload(device, d->whole.weight, whole->weight, n * size));
+  PetscCall(Upload(device, d->whole.begin, whole->begin, (n + 1) * size));
+  PetscCall(Upload(device, d->whole.neighbor, whole->neighbor, whole->edges * size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static SalvoOffset Work(const SalvoPiece *piece)
+{
+  return (SalvoOffset)piece->n + piece->edges;
+}
+
+/* Sorts the sides by kind. Each job gets threads in proportion to its work. Those with several blocks come first, and together fit on
+   the card. */
+static void Deal(const Device *device, Round *round, SalvoIndex sideCount, SalvoUncut *uncut)
+{
+  SalvoOffset work = 0;
+  SalvoIndex  open = 0;
+
+  for (SalvoIndex k = 0; k < sideCount; k++) {
+    const SalvoPiece side = round->sides[k];
+
+    if (side.kind == SALVO_PIECE_LEAF) round->leaves[round->leafCount++] = side;
+    else if (side.kind == SALVO_PIECE_UNCUT) uncut->pieces[uncut->count++] = side;
+    else if (side.kind != SALVO_PIECE_EMPTY) {
+      round->sides[open++] = side;
+      work += Work(&side);
+    }
+  }
+
+  const SalvoOffset perThread = PetscMax(THREAD_WORK, work / device->capacity + 1);
+
+  for (round->threads = 32; round->threads < SALVO_SPLIT_THREADS && 2 * round->threads * perThread * open <= work;) round->threads *= 2;
+  round->jobCount = round->blocks = 0;
+  round->room = 0;
+  for (int alone = 0; alone < 2; alone++) {
+    for (SalvoIndex k = 0; k < open; k++) {
+      const SalvoIndex blocks = PetscMax(1, (SalvoIndex)(Work(&round->sides[k]) / (perThread * round->threads)));
+
+      if ((blocks == 1) != alone) continue;
+      round->jobs[round->jobCount] = (SalvoSplitJob){round->sides[k], round->blocks, blocks, round->room};
+      for (SalvoIndex b = 0; b < blocks; b++) round->jobOf[round->blocks++] = round->jobCount;
+      round->room += SalvoPieceRoom(&round->sides[k]);
+      round->jobCount++;
+    }
+  }
+}
+
+static PetscErrorCode SplitAll(Device *device, Round *round)
+{
+  const size_t boardBytes = (size_t)PetscMin(round->blocks, device->capacity / round->threads) * SALVO_BOARD_BYTES;
+  const size_t jobBytes = round->jobCount * sizeof(SalvoSplitJob), sideBytes = 2 * round->jobCount * sizeof(SalvoPiece);
+
+  PetscFunctionBegin;
+  PetscCall(GrowScratch(device, boardBytes + jobBytes + sideBytes + (round->room + round->blocks) * sizeof(SalvoIndex)));
+  if (!device->scratch) PetscFunctionReturn(PETSC_SUCCESS);
+
+  SalvoSplitJob *jobs = (SalvoSplitJob *)(device->scratch + boardBytes);
+  SalvoIndex    *room = (SalvoIndex *)(jobs + round->jobCount), *jobOf = room + round->room;
+  SalvoPiece    *sides = (SalvoPiece *)(jobOf + round->blocks);
+
+  SalvoCallCUDA(cudaMemsetAsync(device->scratch, 0, boardBytes, device->stream));
+  PetscCall(Upload(device, jobs, round->jobs, jobBytes));
+  PetscCall(Upload(device, jobOf, round->jobOf, round->blocks * sizeof(*jobOf)));
+  SalvoCallCUDA(SalvoCudaSplitPieces(&device->d, jobs, jobOf, round->blocks, round->threads, room, device->scratch, sides, device->stream));
+  PetscCall(Download(device, round->sides, sides, sideBytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves no scratch if memory ran out. */
+static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, SalvoUncut *uncut)
+{
+  const size_t n = result->whole.n, jobs = n / 8 + 1;
+  Round        round = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc4(2 * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
+  round.sides[0] = SalvoWholePiece(&result->whole);
+  for (Deal(device, &round, 1, uncut); round.jobCount; Deal(device, &round, 2 * round.jobCount, uncut)) {
+    TRACE_BEGIN;
+    PetscCall(SplitAll(device, &round));
+    int *t = round.sides[0].t;
+    TRACE("%dx%d(L%.1f C%.1f I%.1f P%.1f D%.1f)", round.jobCount, round.threads, 1e-6 * (t[1] - t[0]), t[5] - t[1] > 0 ? 1e-6 * (t[5] - t[1]) : 0, t[5] - t[1] > 0 ? 1e-6 * (t[2] - t[5]) : 0, 1e-6 * (t[3] - t[2]), 1e-6 * (t[4] - t[3]));
+    if (!device->scratch) break;
+  }
+  TRACE_BEGIN;
+  if (device->scratch) PetscCall(GrowScratch(device, round.leafCount * sizeof(SalvoPiece)));
+  if (device->scratch) {
+    PetscCall(Upload(device, device->scratch, round.leaves, round.leafCount * sizeof(SalvoPiece)));
+    SalvoCallCUDA(SalvoCudaOrderLeaves(&device->d, (SalvoPiece *)device->scratch, round.leafCount, device->stream));
+    PetscCall(Download(device, result->twin, device->d.twin, n * sizeof(SalvoIndex)));
+    PetscCall(Download(device, result->sequence, device->d.sequence, n * sizeof(SalvoIndex)));
+  }
+  TRACE("leaves %d", round.leafCount);
+  PetscCall(PetscFree4(round.sides, round.leaves, round.jobs, round.jobOf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoDissectOnDevice(SalvoDissection *d, size_t limit, SalvoUncut *uncut, PetscBool *done)
+{
+  Device device = {.limit = limit};
+  int    card;
+
+  PetscFunctionBegin;
+  TRACE_BEGIN;
+  PetscCall(SalvoDeviceGetStream(&device.stream));
+  SalvoCallCUDA(cudaGetDevice(&card));
+  SalvoCallCUDA(cudaDeviceGetAttribute(&device.capacity, cudaDevAttrMultiProcessorCount, card));
+  device.capacity *= SALVO_SPLIT_THREADS;
+  PetscCall(UploadWhole(&device, &d->whole));
+  TRACE("upload%s", "");
+  if (device.fixed) PetscCall(Dissect(&device, d, uncut));
+  if (!(*done = device.scratch != NULL)) uncut->count = 0;
+  SalvoCallCUDA(cudaFree(device.scratch));
+  SalvoCallCUDA(cudaFree(device.fixed));
+  TRACE("end%s", "");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+#endif

@@ -1,0 +1,76 @@
+/* Runs the nested dissection on the host's threads, each of which is a crew. */
+#include <omp.h>
+#include "dissection.h"
+#include "shared/split.h"
+
+/* A piece of this many vertices is worth another thread's while. */
+#define TASK_VERTICES 1000
+
+/* Threads may not call PETSc, so they use the C library's memory. */
+typedef struct {
+  const SalvoDissection *d;
+  SalvoUncut            *uncut;
+  struct {
+    SalvoIndex *data;
+    SalvoOffset size;
+  } rooms[SALVO_MOST_THREADS];
+  bool failed;
+} Shared;
+
+static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[2])
+{
+  __typeof__(&shared->rooms[0]) room = &shared->rooms[omp_get_thread_num()];
+  Board                         boards[2] = {0};
+
+  if (room->size < SalvoPieceRoom(&piece)) {
+    free(room->data);
+    room->data = malloc(SalvoPieceRoom(&piece) * sizeof(SalvoIndex));
+    room->size = room->data ? SalvoPieceRoom(&piece) : 0;
+  }
+  if (room->data) Split(&(Crew){.board = boards}, shared->d, piece, room->data, sides);
+  return room->data;
+}
+
+static void Order(Shared *shared, SalvoPiece piece)
+{
+  SalvoPiece sides[2];
+  SalvoIndex k;
+
+  if (piece.kind == SALVO_PIECE_EMPTY) return;
+  if (piece.kind == SALVO_PIECE_LEAF) {
+    Leaf leaf;
+
+    OrderLeafPiece(shared->d, &piece, &leaf);
+  } else if (piece.kind == SALVO_PIECE_UNCUT) {
+#pragma omp atomic capture
+    k = shared->uncut->count++;
+    shared->uncut->pieces[k] = piece;
+  } else if (SplitHere(shared, piece, sides)) {
+    if (PetscMin(sides[0].n, sides[1].n) < TASK_VERTICES) Order(shared, sides[0]);
+    else {
+#pragma omp task firstprivate(sides)
+      Order(shared, sides[0]);
+    }
+    Order(shared, sides[1]);
+  } else {
+#pragma omp atomic write
+    shared->failed = true;
+  }
+}
+
+PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut)
+{
+  Shared      shared = {.d = d, .uncut = uncut};
+  SalvoIndex *stores;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(SalvoStoresPlace(d, NULL), &stores));
+  SalvoStoresPlace(d, stores);
+#pragma omp parallel num_threads(d->whole.n >= 4 * TASK_VERTICES ? SalvoThreads() : 1)
+#pragma omp single
+  Order(&shared, SalvoWholePiece(&d->whole));
+  for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.rooms[t].data);
+  PetscCall(PetscFree(stores));
+  PetscCheck(!shared.failed, PETSC_COMM_SELF, PETSC_ERR_MEM, "The nested dissection ran out of memory");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

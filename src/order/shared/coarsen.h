@@ -1,0 +1,206 @@
+/* Finds a separator of a connected graph by contracting it several times, growing cuts in the smallest graph, and improving them at
+   each finer scale. Many cuts are tried while that is cheap, and only the best go on. */
+#pragma once
+
+#include "improve.h"
+
+#define COARSEST   KNOB(COARSEST,100) /* vertices */
+#define MOST_SHIFT KNOB(SHIFT,5)   /* 32 cuts */
+
+/* The cuts of a contraction together have at most this share of the piece's vertices. */
+#define TRIAL_SHARE KNOB(SHARE,4)
+
+typedef struct Scale {
+  SalvoGraph          graph;
+  const struct Scale *finer;
+  const SalvoIndex   *group; /* [finer's vertices] the vertex that each became */
+} Scale;
+
+/* Each vertex picks the neighbour that it is most strongly tied to, for their weights. Both ends of an edge value it alike, so picks
+   lead to a pair that picked each other. Some jitter keeps the groups from following the numbering. */
+CREW void Pick(Crew *crew, const SalvoGraph g, SalvoIndex *pick)
+{
+  FOR(v, g.n) {
+    const uint32_t own = Chance(v, g.n);
+    SalvoIndex     picked = v;
+    float          best = 0;
+
+    FOR_EDGES(e, g, v) {
+      const SalvoIndex u = g.neighbor[e];
+      const float      jitter = (float)(KNOB(JIT,65536) + ((own * Chance(u, g.n) + u + v) >> 16));
+      const float      tie = jitter * (float)(g.strength ? g.strength[e] : 1) / ((float)g.weight[u] * (float)g.weight[v]);
+
+      if (tie > best || (tie == best && u < picked)) picked = u, best = tie;
+    }
+    pick[v] = picked;
+  }
+  Sync(crew);
+}
+
+/* Numbers the groups that the picks make, and returns how many there are. */
+CREW SalvoIndex Group(Crew *crew, const SalvoGraph g, Room scratch, SalvoIndex *group)
+{
+  SalvoIndex *pick = Take(&scratch, g.n);
+  uint64_t   *number = (uint64_t *)scratch.next;
+
+  Pick(crew, g, pick);
+  FOR(v, g.n) {
+    SalvoIndex u = v;
+
+    while (pick[pick[u]] != u) u = pick[u];
+    number[v] = (group[v] = Least(u, pick[u])) == v;
+  }
+
+  const SalvoIndex groups = (SalvoIndex)Scan(crew, number, g.n);
+
+  FOR(v, g.n) group[v] = (SalvoIndex)number[group[v]];
+  Sync(crew);
+  return groups;
+}
+
+/* Each group's edges are merged in a hash table as large as all its members' rows, and then moved to the table's front. */
+CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group, uint64_t *offset, const SalvoGraph c)
+{
+  const Lanes lanes = LanesFor(crew, &g, g.n);
+  SalvoIndex  edges = 0;
+
+  FOR(k, c.n) c.weight[k] = c.end[k] = 0;
+  FOR(e, g.edges) {
+    c.neighbor[e] = -1;
+    c.strength[e] = 0;
+  }
+  Sync(crew);
+  FOR(v, g.n) {
+    Increase(&c.weight[group[v]], g.weight[v]);
+    Increase(&c.end[group[v]], g.end[v] - g.begin[v]);
+  }
+  Sync(crew);
+  FOR(k, c.n) offset[k] = c.end[k] = Least(c.end[k], 2 * c.n);
+  Scan(crew, offset, c.n);
+  FOR_LANES(v, 0, g.n) {
+    const SalvoIndex k = group[v], first = (SalvoIndex)offset[k], size = c.end[k];
+
+    FOR_LANE_EDGES(e, g, v) {
+      const SalvoIndex other = group[g.neighbor[e]];
+      SalvoIndex       at = (SalvoIndex)((uint64_t)((uint32_t)other * 0x9e3779b1u) * (uint32_t)size >> 32), held;
+
+      if (other == k) continue;
+      while ((held = Replace(&c.neighbor[first + at], -1, other)) >= 0 && held != other) at = at + 1 < size ? at + 1 : 0;
+      Increase(&c.strength[first + at], g.strength ? g.strength[e] : 1);
+    }
+  }
+  Sync(crew);
+  FOR(k, c.n) {
+    const SalvoIndex first = c.begin[k] = (SalvoIndex)offset[k], end = first + c.end[k];
+    SalvoIndex       kept = first;
+
+    for (SalvoIndex e = first; e < end; e++) {
+      c.strength[kept] = c.strength[e];
+      kept += (c.neighbor[kept] = c.neighbor[e]) >= 0;
+    }
+    edges += (c.end[k] = kept) - first;
+  }
+  IncreaseCommon(Tally(crew, 0), edges);
+  Sync(crew);
+  return Total(crew, 0);
+}
+
+/* The next scale, or NULL where the graph would fall in on itself or there is no room. scratch has 3 indices for each vertex. */
+CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, Room scratch, Room *room)
+{
+  const SalvoGraph  g = fine->graph;
+  const SalvoOffset header = sizeof(Scale) / sizeof(SalvoIndex);
+  Crew              narrow, *crew = &narrow;
+
+  if (g.n <= COARSEST || room->end - room->next < header + 3 * (SalvoOffset)g.n + 2 * (SalvoOffset)g.edges + 8) return NULL;
+
+  Scale      *scale = (Scale *)Take(room, header);
+  SalvoIndex *group = Take(room, g.n), *rows = Take(room, 3 * (g.n / 2)), *neighbor = Take(room, g.edges), *strength = Take(room, g.edges);
+
+  if (Narrow(whole, g.edges, crew)) {
+    const SalvoIndex n = Group(crew, g, scratch, group);
+    Scale            made = {{n, 0, g.total, rows, rows + n, rows + 2 * n, NULL, neighbor, strength}, fine, group};
+
+    made.graph.edges = Contract(crew, g, group, (uint64_t *)scratch.next, made.graph);
+    if (!Rank(crew)) *scale = made;
+  }
+  Sync(whole);
+  return scale->graph.n >= KNOB(FEWEST,12) ? scale : NULL;
+}
+
+CREW int TrialShift(SalvoIndex vertices, SalvoIndex pieceVertices, int most)
+{
+  int shift = 0;
+
+  while (shift < most && (SalvoOffset)vertices * TRIAL_SHARE << (shift + 1) <= pieceVertices) shift++;
+  return shift;
+}
+
+/* Each cut starts as one vertex of separator, from which side 0 grows. */
+CREW void Sow(Crew *crew, const SalvoGraph g, const Trials trials)
+{
+  FOR(item, g.n << trials.shift) {
+    const SalvoIndex v = item >> trials.shift, trial = item - (v << trials.shift);
+    const bool       root = (SalvoIndex)(Chance(trial, g.n) % (uint32_t)g.n) == v;
+    const Cut        cut = {{0, g.total - g.weight[v], g.weight[v]}};
+
+    trials.part[item] = root ? SEPARATOR : 1;
+    if (root) trials.cut[trial] = cut;
+  }
+  Sync(crew);
+}
+
+/* Gives the finer scale the best of the coarse cuts. */
+CREW void Project(Crew *crew, const Scale *scale, const Trials coarse, const Trials fine, SalvoIndex *chosen)
+{
+  const SalvoIndex *group = scale->group, items = scale->finer->graph.n << fine.shift;
+
+  FOR(trial, 1 << coarse.shift) {
+    const float cost = Cost(coarse.cut[trial]);
+    SalvoIndex  place = 0;
+
+    for (SalvoIndex k = 0; k < 1 << coarse.shift; k++) place += k < trial ? Cost(coarse.cut[k]) <= cost : Cost(coarse.cut[k]) < cost;
+    if (place < 1 << fine.shift) fine.cut[place] = coarse.cut[chosen[place] = trial];
+  }
+  Sync(crew);
+  FOR(item, items) fine.part[item] = coarse.part[group[item >> fine.shift] << coarse.shift | chosen[item & ((1 << fine.shift) - 1)]];
+  Sync(crew);
+}
+
+/* cycles is the effort at each scale. */
+CREW_STEP Cut CutByCoarsening(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part, SalvoPiece *piece)
+{
+  const int   cuts = 1 << TrialShift(1, g.n, MOST_SHIFT);
+  const Room  scratch = room;
+  Take(&room, IMPROVE_ROOM * (SalvoOffset)g.n + 3 * cuts);
+  SalvoIndex *otherPart = Take(&room, g.n), *chosen = Take(&room, cuts);
+  Trials      trials = {0, part, (Cut *)Take(&room, 3 * cuts)}, other = {0, otherPart, (Cut *)Take(&room, 3 * cuts)};
+  Scale      *finest = (Scale *)Take(&room, sizeof(Scale) / sizeof(SalvoIndex));
+  const Scale *scale = finest;
+  int          depth = 0;
+
+  if (!Rank(crew)) finest->graph = g;
+  Sync(crew);
+  for (const Scale *coarse; (coarse = Coarsen(crew, scale, scratch, &room)); depth++) scale = coarse;
+  STAMP(*piece, 5);
+  /* The two sets of cuts take turns, and the last turn is part's. */
+  if (depth % 2) trials.part = otherPart, other.part = part;
+  trials.shift = TrialShift(scale->graph.n, g.n, MOST_SHIFT);
+  Sow(crew, scale->graph, trials);
+  Improve(crew, scale->graph, trials, scratch, KNOB(GROW,12), cycles);
+  for (; depth--; scale = scale->finer) {
+    const Trials coarse = trials;
+
+    DBG(g.n, "  n %d m %d:", scale->graph.n, scale->graph.edges); for (int k = 0; k < Least(8, 1 << coarse.shift); k++) { DBG(g.n, " %d|%d|%d", coarse.cut[k].weight[0], coarse.cut[k].weight[2], coarse.cut[k].weight[1]); } DBG(g.n, "\n");
+    trials = other;
+    trials.shift = TrialShift(scale->finer->graph.n, g.n, coarse.shift);
+    other = coarse;
+    Project(crew, scale, coarse, trials, chosen);
+    Improve(crew, scale->finer->graph, trials, scratch, KNOB(ROUGH,2), cycles);
+  }
+
+  const Cut cut = trials.cut[0];
+
+  Sync(crew);
+  return cut;
+}

@@ -1,0 +1,174 @@
+/* Lets the dissection be written once. A piece's crew is one or more thread blocks on the GPU, and one thread on the host.
+
+   Threads meet only in sums and maxima of integers and in claims whose winner does not matter, and chance is a hash of what it decides
+   about. So the result is the same for every crew. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+#include "order/piece.h"
+
+/* A phase lies between two calls of Sync(). What it adds to a tally is read in the next, and cleared in the one after. */
+enum { TALLIES = 4, PHASES = 3 };
+
+typedef struct {
+  SalvoIndex tally[PHASES][TALLIES];
+  unsigned   arrived; /* blocks, over all phases */
+} Board;
+
+typedef struct {
+  int    rank, size;
+  int    phase;
+  Board *board;
+#ifdef __CUDACC__
+  int           blocks;
+  unsigned      awaited;
+  struct Mail *mail; /* [blocks] */
+#endif
+} Crew;
+
+/* Neighbouring threads that share the edges of a vertex. */
+typedef struct {
+  int shift, lane;
+} Lanes;
+
+#ifdef __CUDACC__
+#include "order/cuda/crew.cuh"
+#else
+
+#define CREW      static inline
+#define CREW_STEP static
+
+CREW int Rank(const Crew *crew)
+{
+  return 0;
+}
+
+CREW int Size(const Crew *crew)
+{
+  return 1;
+}
+
+CREW void Barrier(Crew *crew) {}
+
+/* Makes a crew of as many blocks as the work repays, and tells whether this thread is in it. Sync() of the larger crew ends it. */
+CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
+{
+  *narrow = (Crew){.board = memset(crew->board + 1, 0, sizeof(Board))};
+  return true;
+}
+
+CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
+{
+  return (Lanes){0, 0};
+}
+
+CREW SalvoIndex LaneSum(Lanes lanes, SalvoIndex value)
+{
+  return value;
+}
+
+CREW void Increase(SalvoIndex *sum, SalvoIndex value)
+{
+  *sum += value;
+}
+
+/* The same where many threads have one sum. */
+CREW void IncreaseCommon(SalvoIndex *sum, SalvoIndex value)
+{
+  *sum += value;
+}
+
+CREW SalvoIndex Increment(SalvoIndex *count)
+{
+  return (*count)++;
+}
+
+CREW void Raise(SalvoIndex *largest, SalvoIndex value)
+{
+  *largest = value > *largest ? value : *largest;
+}
+
+/* Writes value if the place holds expected. Returns what it held. */
+CREW SalvoIndex Replace(SalvoIndex *place, SalvoIndex expected, SalvoIndex value)
+{
+  const SalvoIndex held = *place;
+
+  *place = held == expected ? value : held;
+  return held;
+}
+
+/* For places that other threads change in the same phase. */
+CREW SalvoIndex Peek(const SalvoIndex *place)
+{
+  return *place;
+}
+
+/* Replaces each item by the sum of those before it, and returns the sum of all. It is a phase of its own. */
+CREW uint64_t Scan(Crew *crew, uint64_t *items, SalvoIndex count)
+{
+  uint64_t sum = 0;
+
+  for (SalvoIndex k = 0; k < count; k++) {
+    const uint64_t item = items[k];
+
+    items[k] = sum;
+    sum += item;
+  }
+  return sum;
+}
+#endif
+
+#define FOR(k, count)                 for (SalvoIndex k = Rank(crew); k < (count); k += Size(crew))
+#define FOR_LANES(k, first, end)      for (SalvoIndex k = (first) + (Rank(crew) >> lanes.shift); k < (end); k += Size(crew) >> lanes.shift)
+#define FOR_LANE_EDGES(e, graph, v)   for (SalvoIndex e = (graph).begin[v] + lanes.lane, end_ = (graph).end[v]; e < end_; e += 1 << lanes.shift)
+#define FOR_EDGES(e, graph, v)        for (SalvoIndex e = (graph).begin[v], end_ = (graph).end[v]; e < end_; e++)
+
+CREW void Sync(Crew *crew)
+{
+  Barrier(crew);
+  crew->phase = crew->phase == PHASES - 1 ? 0 : crew->phase + 1;
+  FOR(k, TALLIES) crew->board->tally[crew->phase == PHASES - 1 ? 0 : crew->phase + 1][k] = 0;
+}
+
+CREW SalvoIndex *Tally(const Crew *crew, int which)
+{
+  return &crew->board->tally[crew->phase][which];
+}
+
+CREW SalvoIndex Total(const Crew *crew, int which)
+{
+  return crew->board->tally[crew->phase ? crew->phase - 1 : PHASES - 1][which];
+}
+
+CREW SalvoIndex Least(SalvoIndex a, SalvoIndex b)
+{
+  return a < b ? a : b;
+}
+
+CREW SalvoIndex Most(SalvoIndex a, SalvoIndex b)
+{
+  return a > b ? a : b;
+}
+
+CREW uint32_t Chance(uint32_t a, uint32_t b)
+{
+  uint32_t bits = a * 0x9e3779b1u + b;
+
+  bits = (bits ^ bits >> 16) * 0x85ebca6bu;
+  bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
+  return bits ^ bits >> 16;
+}
+
+/* What is left of a piece's workspace. Each thread has its own copy, and all take alike. */
+typedef struct {
+  SalvoIndex *next, *end;
+} Room;
+
+CREW SalvoIndex *Take(Room *room, SalvoOffset count)
+{
+  SalvoIndex *taken = room->next;
+
+  room->next += count + count % 2;
+  return taken;
+}
