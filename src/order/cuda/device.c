@@ -113,7 +113,7 @@ static void Deal(const Device *device, Round *round, SalvoIndex sideCount, Salvo
   round->room = 0;
   for (int alone = 0; alone < 2; alone++) {
     for (SalvoIndex k = 0; k < open; k++) {
-      const SalvoIndex blocks = PetscMax(1, (SalvoIndex)(Work(&round->sides[k]) / (perThread * round->threads)));
+      const SalvoIndex blocks = (SalvoIndex)PetscClipInterval(Work(&round->sides[k]) / (perThread * round->threads), 1, device->capacity / SALVO_SPLIT_THREADS);
 
       if ((blocks == 1) != alone) continue;
       round->jobs[round->jobCount] = (SalvoSplitJob){round->sides[k], round->blocks, blocks, round->room};
