@@ -5,6 +5,10 @@
 /* Keeps scale factors, and products of two, far from overflow. */
 #define MAX_EXPONENT 480
 
+/* A path that ends at its own row's column may cost this much more than the best, which leaves only its last entry below 1 after
+   scaling. That finds the pairs of a saddle point at once, where exact searches would take each other's columns and go ever further. */
+#define SLACK 1.5
+
 typedef struct {
   double     distance;
   SalvoIndex column;
@@ -96,11 +100,12 @@ static void MatchGreedily(Search *s)
 }
 
 /* Extends the paths that reach row; best is the nearest free column so far. */
-static void ScanRow(Search *s, SalvoIndex row, double distance, Reach *best)
+static void ScanRow(Search *s, SalvoIndex root, SalvoIndex row, double distance, Reach *best)
 {
   for (SalvoIndex e = s->pattern->start[row]; e < s->pattern->start[row + 1]; e++) {
-    const Reach      reach = {distance + PetscMax(ReducedCost(s, row, e), 0), s->pattern->column[e]};
-    const SalvoIndex j = reach.column;
+    const SalvoIndex j = s->pattern->column[e];
+    const double     slack = j == root && s->rowOf[j] < 0 ? SLACK : 0;
+    const Reach      reach = {distance + PetscMax(ReducedCost(s, row, e) - slack, 0), j};
 
     if (reach.distance >= best->distance || s->state[j] >= SETTLED || (s->state[j] == QUEUED && reach.distance >= s->distance[j])) continue;
     if (s->state[j] == UNSEEN) s->touched[s->touchedCount++] = j;
@@ -117,13 +122,13 @@ static void Augment(Search *s, SalvoIndex root)
   Reach best = {INFINITY, -1};
 
   s->heapSize = s->touchedCount = 0;
-  ScanRow(s, root, 0, &best);
+  ScanRow(s, root, root, 0, &best);
   while (s->heapSize && s->heap[0].distance < best.distance) {
     const Reach next = HeapPop(s);
 
     if (s->state[next.column] == SETTLED) continue;
     s->state[next.column] = SETTLED;
-    ScanRow(s, s->rowOf[next.column], next.distance, &best);
+    ScanRow(s, root, s->rowOf[next.column], next.distance, &best);
   }
   for (SalvoIndex t = 0; t < s->touchedCount; t++) {
     const SalvoIndex j = s->touched[t];
@@ -161,6 +166,7 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
   PetscCall(PetscMalloc5(entries, &s.cost, entries, &s.heap, n, &s.rowDual, n, &s.columnDual, n, &s.distance));
   PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
   s.columnOf = matching->column;
+#pragma omp parallel for num_threads(SalvoThreads()) if (entries > SALVO_PARALLEL_ENTRIES)
   for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(values[e]) ? -log2(fabs(values[e])) : INFINITY;
   InitializeDuals(&s);
   MatchGreedily(&s);
