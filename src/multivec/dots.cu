@@ -11,9 +11,10 @@ namespace
 
 constexpr int kRows = 8; // that a thread keeps of x; enough loads to repay a warp's reduction
 constexpr int kTile = kThreads * kRows;
-constexpr int kBatch = 2;       // vectors in flight
-constexpr int kBlocksPerSM = 3; // more only contend for memory
-constexpr int kFew = 8;         // the smaller capacity
+constexpr int kBatch = 2;          // vectors in flight
+constexpr int kBlocksPerSM = 3;    // more only contend for memory
+constexpr int kFew = 8;            // the smaller capacity
+constexpr int kFewBlocksPerSM = 2; // for a short list, where fewer parts to collect make up for fewer loads in flight
 
 template <int kCapacity>
 struct Arguments {
@@ -115,7 +116,8 @@ cudaError_t LaunchDots(const SalvoDots &dots, SalvoCard card, SalvoParts out, cu
 
 int SalvoDotsCountParts(const SalvoDots *dots, SalvoCard card)
 {
-  return BalancedBlocks(CeilDiv<SalvoOffset>(dots->n, kTile), kBlocksPerSM * card.multiprocessors);
+  const int blocksPerSM = dots->ny > 1 && dots->ny <= kFew ? kFewBlocksPerSM : kBlocksPerSM;
+  return BalancedBlocks(CeilDiv<SalvoOffset>(dots->n, kTile), blocksPerSM * card.multiprocessors);
 }
 
 int SalvoDotsLaunch(const SalvoDots *dots, SalvoCard card, SalvoParts out, SalvoStream stream)

@@ -6,7 +6,8 @@
 
 enum {
   MAILBOX = SALVO_MULTIVEC_MAX_BLOCK * SALVO_MULTIVEC_MAX_BLOCK,
-  FEW_PARTS = 512,         /* up to here, adding the parts where they are needed beats a launch that adds them */
+  HOST_PARTS = 2048,       /* up to here, adding the parts on the host as they arrive beats a launch that adds them */
+  BLOCK_PARTS = 512,       /* the same for each block of a kernel that needs the sums */
   LEAST_SCRATCH = 1 << 17, /* serves any call with one vector on either side */
   SPINS_PER_QUERY = 1 << 18
 };
@@ -16,6 +17,7 @@ static struct {
   SalvoScalar *scratch; /* [capacity] device memory */
   size_t       capacity;
   SalvoCard    card;
+  SalvoScalar  sums[MAILBOX];
 } work;
 
 static PetscErrorCode WorkDestroy(void)
@@ -61,7 +63,7 @@ static size_t Length(SalvoParts parts)
 
 static bool AreFew(SalvoParts parts)
 {
-  return parts.parts == 1 || Length(parts) <= FEW_PARTS;
+  return parts.parts == 1 || Length(parts) <= HOST_PARTS;
 }
 
 static SalvoScalar *Expect(SalvoScalar *slots, size_t length)
@@ -96,15 +98,14 @@ static PetscErrorCode Collect(SalvoReduction kind, SalvoParts in, SalvoScalar *s
     SalvoCallCUDA(SalvoCollapseLaunch(kind, in, Expect(slots, in.count), stream));
     in.parts = 1;
   }
-  for (int j = 0; j < in.count; j++) {
-    SalvoScalar result = 0, part;
+  for (int p = 0; p < in.parts; p++)
+    for (int j = 0; j < in.count; j++) {
+      SalvoScalar part;
 
-    for (int p = 0; p < in.parts; p++) {
       PetscCall(Await(&slots[p * in.count + j], stream, &part));
-      result = SalvoCombine(kind, result, part);
+      work.sums[j] = SalvoCombine(kind, p ? work.sums[j] : 0, part);
     }
-    results[j % rows + j / rows * ld] = result;
-  }
+  for (int j = 0; j < in.count / rows; j++) PetscCall(PetscArraycpy(results + j * ld, work.sums + j * rows, rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -158,7 +159,7 @@ PetscErrorCode SalvoMultivecUpdate(const SalvoUpdate *update, SalvoStream stream
       some.y += j;
       some.c += i + j * update->ldc;
       if (i) some.beta = 1;
-      SalvoCallCUDA(SalvoUpdateLaunch(&some, work.card, stream));
+      SalvoCallCUDA(some.ny > 1 ? SalvoMixLaunch(&some, work.card, stream) : SalvoUpdateLaunch(&some, stream));
     }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -186,7 +187,7 @@ PetscErrorCode SalvoMultivecProject(SalvoOffset n, int count, const SalvoScalar 
   norm.at = AreFew(norm) ? Expect(work.mailbox + count, Length(norm)) : work.scratch;
   products.at = work.scratch + Length(norm) + count;
   SalvoCallCUDA(SalvoDotsLaunch(&dots, work.card, products, stream));
-  if (!AreFew(products)) {
+  if (Length(products) > BLOCK_PARTS) {
     SalvoCallCUDA(SalvoCollapseLaunch(SALVO_REDUCE_DOT, products, products.at - count, stream));
     products = (SalvoParts){products.at - count, count, 1};
   }

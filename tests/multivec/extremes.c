@@ -4,16 +4,16 @@ static const char help[] = "Compares CUDA vectors with host ones on NaN, Inf and
 #include "events.h"
 #include "support.h"
 
-enum { LENGTH = 5000, RESULTS = 10 };
+enum { LENGTH = 5000, RESULTS = 12 };
 
 /* Runs every operation with one special entry, on the last rank, in otherwise random or zero vectors. */
 static PetscErrorCode Run(VecType type, PetscScalar special, PetscBool zeros, PetscScalar results[RESULTS])
 {
   const PetscScalar alpha[] = {2, 0};
-  Vec               v[3];
+  Vec               v[5];
 
   PetscFunctionBeginUser;
-  for (int i = 0; i < 3; i++) {
+  for (int i = 0; i < 5; i++) {
     PetscCall(VecCreate(PETSC_COMM_WORLD, &v[i]));
     PetscCall(VecSetSizes(v[i], PETSC_DECIDE, LENGTH));
     PetscCall(VecSetType(v[i], type));
@@ -27,9 +27,11 @@ static PetscErrorCode Run(VecType type, PetscScalar special, PetscBool zeros, Pe
   PetscCall(VecSalvoBlockDot(2, v, 2, v + 1, &results[4]));
   PetscCall(VecMAXPY(v[2], 2, alpha, v));
   PetscCall(VecNorm(v[2], NORM_1, &results[8]));
+  PetscCall(VecSalvoBlockAXPY(2, v + 3, 2, v, (PetscScalar[]){2, 0, -1, 3}));
+  for (int j = 0; j < 2; j++) PetscCall(VecNorm(v[3 + j], NORM_1, &results[10 + j]));
   PetscCall(VecMAXPBY(v[1], 1, alpha, 0, v));
   PetscCall(VecNorm(v[1], NORM_INFINITY, &results[9]));
-  for (int i = 0; i < 3; i++) PetscCall(VecDestroy(&v[i]));
+  for (int i = 0; i < 5; i++) PetscCall(VecDestroy(&v[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -202,8 +202,9 @@ static PetscErrorCode TestUpdates(Set *X, Set *Y)
 int main(int argc, char **argv)
 {
   /* Length and the two counts: around each kernel's tile and capacity, and long enough for a block to take several tiles. */
-  static const PetscInt edges[][3] = {{0, 3, 2},      {1, 1, 1},      {17, 129, 2},  {255, 65, 33}, {513, 33, 65},  {2049, 8, 8},
-                                      {1025, 128, 1}, {4099, 16, 13}, {300, 40, 20}, {700, 1, 9},   {40001, 32, 3}, {1200007, 3, 2}};
+  static const PetscInt edges[][3] = {{0, 3, 2},     {1, 1, 1},      {17, 129, 2},   {255, 65, 33},  {513, 33, 65},
+                                      {2049, 8, 8},  {1025, 128, 1}, {4099, 16, 13}, {300, 40, 20},  {700, 1, 9},
+                                      {131, 17, 11}, {40001, 32, 3}, {35003, 5, 17}, {1200007, 3, 2}};
   const PetscInt        edgeCount = PETSC_STATIC_ARRAY_LENGTH(edges);
   PetscInt              seeds = 10;
   PetscMPIInt           rank;
