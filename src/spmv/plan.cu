@@ -16,10 +16,23 @@ struct Boundary {
   bool       cut;
 };
 
+// FirstWhere for a whole warp, which tests 32 places at once: a search's time is its trips to memory.
+template <typename Test>
+__device__ SalvoIndex FirstWhereByWarp(SalvoIndex count, Test test)
+{
+  SalvoIndex low = 0, high = count;
+  while (low < high) {
+    const SalvoIndex step = CeilDiv(high - low, 32), last = low + (threadIdx.x % 32 + 1) * step - 1;
+    low += step * __popc(__ballot_sync(~0u, last < high && !test(last)));
+    high = low + min(high - low, step - 1);
+  }
+  return low;
+}
+
 __device__ Boundary FindBoundary(const SalvoCsr &A, SalvoIndex tile)
 {
   const int64_t    position = min(int64_t(tile) * kStride, int64_t(A.rows) + A.entries);
-  const SalvoIndex row = FirstWhere(A.rows, [&](SalvoIndex r) { return int64_t(Offset(A, r + 1)) + r >= position; });
+  const SalvoIndex row = FirstWhereByWarp(A.rows, [&](SalvoIndex r) { return int64_t(Offset(A, r + 1)) + r >= position; });
   const SalvoIndex begin = Offset(A, row);
   const SalvoIndex entry = row < A.rows && Offset(A, row + 1) - begin > kShortRow ? position - row : begin;
   return {row, entry, entry > begin};
@@ -27,11 +40,12 @@ __device__ Boundary FindBoundary(const SalvoCsr &A, SalvoIndex tile)
 
 __global__ void PartitionKernel(SalvoCsr A, SalvoIndex tileCount, SalvoIndex outputs, Tile *tiles, Carry *carries)
 {
-  const SalvoIndex t = blockIdx.x * blockDim.x + threadIdx.x;
+  const SalvoIndex t = (blockIdx.x * kThreads + threadIdx.x) / 32;
   if (t >= tileCount) return;
   const Boundary start = FindBoundary(A, t), end = FindBoundary(A, t + 1);
-  const int      segments = end.row - start.row + end.cut;
-  Tile           tile = {start.row, start.entry, segments, end.entry - start.entry};
+  if (threadIdx.x % 32) return;
+  const int segments = end.row - start.row + end.cut;
+  Tile      tile = {start.row, start.entry, segments, end.entry - start.entry};
   tile.laneBits = min(5, max(0, __clz(segments - 1) - __clz(kThreads - 1)));
   tile.head = start.cut && end.row > start.row;
   tile.tail = end.cut;
@@ -155,7 +169,7 @@ size_t SalvoSpmvWorkspaceBytes(const SalvoCsr *A, SalvoIndex maxCount)
 int SalvoSpmvPartition(const SalvoCsr *A, SalvoIndex maxCount, void *workspace, SalvoStream stream)
 {
   const SalvoIndex tiles = TileCount(*A);
-  return Launch(PartitionKernel, CeilDiv(tiles, kThreads), kThreads, 0, stream, *A, tiles, maxCount * kOutputs,
+  return Launch(PartitionKernel, CeilDiv(tiles, kThreads / 32), kThreads, 0, stream, *A, tiles, maxCount * kOutputs,
                 static_cast<Tile *>(workspace), Carries(*A, workspace));
 }
 

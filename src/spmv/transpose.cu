@@ -93,7 +93,7 @@ using Buffers = cub::DoubleBuffer<SalvoIndex>;
 cudaError_t SortByColumn(const SalvoCsr &A, void *scratch, size_t &bytes, Buffers &columns, Buffers &entries, cudaStream_t stream)
 {
   int bits = 1;
-  while (A.cols >> bits) bits++;
+  while ((A.cols - 1) >> bits) bits++;
   return cub::DeviceRadixSort::SortPairs(scratch, bytes, columns, entries, A.entries, 0, bits, stream);
 }
 
