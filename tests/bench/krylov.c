@@ -49,7 +49,7 @@ static PetscErrorCode Solve(void *context)
 static PetscErrorCode CompareAndDestroy(Solver solvers[2], PetscReal tolerance)
 {
   PetscFunctionBeginUser;
-  PetscCall(CompareVectors("A solution", solvers[1].x, solvers[0].x, tolerance));
+  PetscCall(VectorsCompare("A solution", solvers[1].x, solvers[0].x, tolerance));
   for (int salvo = 0; salvo < 2; salvo++) PetscCall(VecDestroy(&solvers[salvo].x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,9 +106,9 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
 static PetscErrorCode TimeGAMG(PetscInt side)
 {
-  enum { ROUNDS = 6 };
+  enum { ROUNDS = 10 };
   char   name[64];
-  double whole[2][ROUNDS], again[2][ROUNDS];
+  double whole[2][ROUNDS], again[2][ROUNDS], gains[ROUNDS];
   Solver solvers[2];
   Mat    H;
 
@@ -116,8 +116,9 @@ static PetscErrorCode TimeGAMG(PetscInt side)
   PetscCall(PetscSNPrintf(name, sizeof(name), "poisson3d:%" PetscInt_FMT, side));
   PetscCall(WorkloadCreate(name, &H));
   for (int round = 0; round < ROUNDS; round++) {
-    for (int salvo = 0; salvo < 2; salvo++) {
-      Solver *s = &solvers[salvo];
+    for (int turn = 0; turn < 2; turn++) {
+      const int salvo = (round + turn) % 2;
+      Solver   *s = &solvers[salvo];
 
       PetscCall(SolverCreate(H, (PetscBool)salvo, KSPCG, PCGAMG, s));
       PetscCall(KSPSetTolerances(s->ksp, 1e-10, 0, PETSC_CURRENT, PETSC_CURRENT));
@@ -127,6 +128,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
       PetscCall(SolverDestroy(s));
     }
     PetscCall(CompareAndDestroy(solvers, 1e-8));
+    gains[round] = whole[0][round] - whole[1][round];
   }
   for (int salvo = 0; salvo < 2; salvo++) {
     PetscCall(PetscSortReal(ROUNDS - 1, whole[salvo] + 1));
@@ -134,6 +136,8 @@ static PetscErrorCode TimeGAMG(PetscInt side)
     printf("CG with GAMG, %s, %s: set-up and solve %.1f ms (%.1f to %.1f), another solve %.2f ms\n", name, salvo ? "Salvo" : "PETSc",
            whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
   }
+  PetscCall(PetscSortReal(ROUNDS - 1, gains + 1));
+  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f)\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3, gains[ROUNDS - 1] * 1e-3);
   fflush(stdout);
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -143,7 +147,7 @@ int main(int argc, char **argv)
 {
   PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
-  PetscBool present;
+  PetscBool present, chosen;
   Card      card;
 
   PetscCall(CompareBegin(&argc, &argv, help, &card, &present));
@@ -154,6 +158,9 @@ int main(int argc, char **argv)
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPGMRES, "convdiff3d", sides[i], &ratios[0]));
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPCG, "poisson3d", sides[i], &ratios[1]));
   PetscCall(RatiosPrint(ratios, 2));
+  /* cuSPARSE 12.6.3 can hang in the Galerkin product, on either side. */
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-matptap_backend_cpu", &chosen));
+  if (!chosen) PetscCall(PetscOptionsSetValue(NULL, "-matptap_backend_cpu", "true"));
   for (PetscInt i = 0; i < gamgCount; i++) PetscCall(TimeGAMG(gamgSides[i]));
   PetscCall(PetscFinalize());
   return 0;

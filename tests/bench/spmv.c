@@ -28,7 +28,7 @@ static PetscErrorCode Time(Product *p, PetscBool transposed, double *microsecond
   p->transposed = transposed;
   PetscCall(VecSet(p->y[transposed], NAN));
   PetscCall(CompareTime(Multiply, p, microseconds));
-  PetscCall(CompareVectors("A product", p->y[transposed], p->expected[transposed], 1e-12));
+  PetscCall(VectorsCompare("A product", p->y[transposed], p->expected[transposed], 1e-12));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,19 +54,42 @@ typedef struct {
   double plan, values; /* the cost of building the plan and of taking up new values, in steady products */
 } Costs;
 
-static PetscErrorCode TimeSalvo(Product *p, PetscBool transposed, Costs *costs)
+/* Single calls on a new matrix, in microseconds: the first product, and the excess of others over one that has its plan. */
+static PetscErrorCode TimeSingles(Product *p, PetscBool transposed, double *first, double *plan, double *values)
 {
   double single[5];
 
   PetscFunctionBeginUser;
   p->transposed = transposed;
   for (int i = 0; i < 4; i++) PetscCall(CompareTimeOnce(Multiply, p, &single[i]));
-  PetscCall(Time(p, transposed, &costs->steady));
   for (int i = 0; i < 2; i++) PetscCall(MatScale(p->A, -1));
   PetscCall(CompareTimeOnce(Multiply, p, &single[4]));
-  costs->first = single[0];
-  costs->plan = (single[0] + single[1] + single[2] - 3 * single[3]) / costs->steady;
-  costs->values = fmax(0, single[4] - single[3]) / costs->steady;
+  *first = single[0];
+  *plan = single[0] + single[1] + single[2] - 3 * single[3];
+  *values = fmax(0, single[4] - single[3]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TimeSalvo(Mat H, Product *p, Costs costs[2])
+{
+  enum { ROUNDS = 3 };
+  double first[2][ROUNDS], plan[2][ROUNDS], values[2][ROUNDS];
+
+  PetscFunctionBeginUser;
+  for (int round = 0; round < ROUNDS; round++) {
+    PetscCall(MatDestroy(&p->A));
+    PetscCall(CompareCreateMatrix(H, &p->A));
+    for (int t = 0; t < 2; t++) PetscCall(TimeSingles(p, (PetscBool)t, &first[t][round], &plan[t][round], &values[t][round]));
+  }
+  for (int t = 0; t < 2; t++) {
+    PetscCall(Time(p, (PetscBool)t, &costs[t].steady));
+    PetscCall(PetscSortReal(ROUNDS, plan[t]));
+    PetscCall(PetscSortReal(ROUNDS, values[t]));
+    costs[t].first = first[t][0];
+    costs[t].plan = plan[t][ROUNDS / 2] / costs[t].steady;
+    costs[t].values = values[t][ROUNDS / 2] / costs[t].steady;
+  }
+  PetscCall(MatDestroy(&p->A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -95,8 +118,7 @@ static PetscErrorCode Row(const char *name, void *context)
   PetscCall(TimePeer(H, "csrmv_alg1", &p, peer));
   PetscCall(TimePeer(H, "csrmv_alg2", &p, peer));
   PetscCall(CompareUseSalvo(PETSC_TRUE));
-  PetscCall(CompareCreateMatrix(H, &p.A));
-  for (int t = 0; t < 2; t++) PetscCall(TimeSalvo(&p, (PetscBool)t, &salvo[t]));
+  PetscCall(TimeSalvo(H, &p, salvo));
 
   printf("%-17.17s %8.0f %6.1f", name, info.nz_used, 8e6 * (info.nz_used + sizes[0] + sizes[1]) / table->card.bandwidth);
   for (int t = 0; t < 2; t++) {
@@ -110,7 +132,6 @@ static PetscErrorCode Row(const char *name, void *context)
   }
   printf("\n");
   RatiosAdd(&table->ratios[2], peer[2], salvo[1].steady);
-  PetscCall(MatDestroy(&p.A));
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

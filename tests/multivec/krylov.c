@@ -32,7 +32,7 @@ static PetscErrorCode Solve(Mat A, PetscReal history[ITERATIONS + 2], Vec *x)
 int main(int argc, char **argv)
 {
   char      name[64] = "convdiff2d:70";
-  PetscReal host[ITERATIONS + 2] = {0}, device[ITERATIONS + 2] = {0}, norm, difference;
+  PetscReal host[ITERATIONS + 2] = {0}, device[ITERATIONS + 2] = {0};
   PetscBool fused = PETSC_FALSE;
   int       products;
   Mat       A;
@@ -56,10 +56,7 @@ int main(int argc, char **argv)
 
   for (int i = 0; i <= ITERATIONS; i++)
     PetscCheck(fabs(device[i] / host[i] - 1) < 1e-9, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Residual %d is %g, not %g", i, device[i], host[i]);
-  PetscCall(VecNorm(expected, NORM_2, &norm));
-  PetscCall(VecAXPY(expected, -1, x));
-  PetscCall(VecNorm(expected, NORM_2, &difference));
-  PetscCheck(difference < 1e-9 * norm, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The solutions differ by %g", difference / norm);
+  PetscCall(VectorsCompare("The solution", x, expected, 1e-9));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&expected));
   PetscCall(MatDestroy(&A));
@@ -80,9 +77,10 @@ int main(int argc, char **argv)
       suffix: gmres
       args: -expect_fused
 
+    # To fix the diagonal, PETSc would copy it to the host on this stream while it still inverts it on the null one.
     test:
       suffix: fgmres_long
-      args: -ksp_type fgmres -case convdiff2d:600 -expect_fused -root_device_context_stream_type nonblocking
+      args: -ksp_type fgmres -case convdiff2d:600 -expect_fused -root_device_context_stream_type nonblocking -pc_jacobi_fixdiagonal 0
 
     test:
       suffix: refined

@@ -43,18 +43,6 @@ static PetscErrorCode TestBudget(Mat H, Vec x, Vec y, cudaMemPool_t pool)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckEqual(Vec y, Vec expected)
-{
-  PetscReal norm, difference;
-
-  PetscFunctionBeginUser;
-  PetscCall(VecNorm(expected, NORM_INFINITY, &norm));
-  PetscCall(VecAXPY(expected, -1, y));
-  PetscCall(VecNorm(expected, NORM_INFINITY, &difference));
-  PetscCheck(difference < 1e-14 * norm, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A product in place is wrong");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Fills the pool but for one piece, which holds the tiles and not the codes. */
 static PetscErrorCode TestShortage(Mat H, Vec x, Vec y)
 {
@@ -72,10 +60,10 @@ static PetscErrorCode TestShortage(Mat H, Vec x, Vec y)
   for (int round = 0; round < 4; round++) {
     PetscCall(MatMult(A, x, y));
     PetscCall(MatMult(H, x, expected));
-    PetscCall(CheckEqual(y, expected));
+    PetscCall(VectorsCompare("A product in place", y, expected, 1e-14));
     PetscCall(round % 2 ? MatMultTransposeAdd(A, x, x, y) : MatMultTranspose(A, x, y));
     PetscCall(round % 2 ? MatMultTransposeAdd(H, x, x, expected) : MatMultTranspose(H, x, expected));
-    PetscCall(CheckEqual(y, expected));
+    PetscCall(VectorsCompare("A product in place", y, expected, 1e-14));
   }
   PetscCall(EventsExpect("SalvoSpMVPlan", 0, "Short of memory"));
   PetscCall(EventsExpect("SalvoSpMVTrans", 0, "Short of memory"));

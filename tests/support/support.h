@@ -34,6 +34,9 @@ static inline double RandomUniform(uint64_t *state)
 PETSC_EXTERN PetscErrorCode RandomFillVec(Vec x, uint64_t seed);
 PETSC_EXTERN PetscErrorCode RandomFillDense(Mat X, uint64_t seed);
 
+/* Fails unless this rank's entries of y are within the tolerance of expected's, relative to the largest of those. */
+PETSC_EXTERN PetscErrorCode VectorsCompare(const char *what, Vec y, Vec expected, PetscReal tolerance);
+
 /* Creates host matrices B, with A (or its transpose) times a random vector in each column, and X, zero and of the same shape. */
 PETSC_EXTERN PetscErrorCode SystemCreate(Mat A, PetscBool transposed, PetscInt columns, Mat *X, Mat *B);
 

@@ -61,23 +61,6 @@ PetscErrorCode CompareTimeOnce(PetscErrorCode (*call)(void *), void *context, do
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CompareVectors(const char *what, Vec y, Vec expected, PetscReal tolerance)
-{
-  PetscReal norm, sum, largest;
-  Vec       difference;
-
-  PetscFunctionBeginUser;
-  PetscCall(VecDuplicate(y, &difference));
-  PetscCall(VecCopy(expected, difference));
-  PetscCall(VecNorm(difference, NORM_INFINITY, &norm));
-  PetscCall(VecAXPY(difference, -1, y));
-  PetscCall(VecNorm(difference, NORM_1, &sum));
-  PetscCall(VecNorm(difference, NORM_INFINITY, &largest));
-  PetscCheck(isfinite(sum) && largest <= tolerance * norm, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s is off by %g", what, largest / norm);
-  PetscCall(VecDestroy(&difference));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 double RatiosAdd(Ratios *ratios, double peer, double salvo)
 {
   const double ratio = peer / salvo;

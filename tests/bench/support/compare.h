@@ -21,9 +21,6 @@ PETSC_EXTERN PetscErrorCode CompareCreateMatrix(Mat H, Mat *A);
 PETSC_EXTERN PetscErrorCode CompareTime(PetscErrorCode (*call)(void *), void *context, double *microseconds);
 PETSC_EXTERN PetscErrorCode CompareTimeOnce(PetscErrorCode (*call)(void *), void *context, double *microseconds);
 
-/* Fails unless y is within the tolerance of expected, relative to its largest entry. */
-PETSC_EXTERN PetscErrorCode CompareVectors(const char *what, Vec y, Vec expected, PetscReal tolerance);
-
 /* The geometric mean and the least of a table's ratios. */
 typedef struct {
   const char *name;

@@ -1,0 +1,21 @@
+/* Compares vectors on the host, so that no kernel under test takes part. */
+#include "support.h"
+
+PetscErrorCode VectorsCompare(const char *what, Vec y, Vec expected, PetscReal tolerance)
+{
+  const PetscScalar *entries, *exact;
+  PetscReal          largest = 0;
+  PetscInt           n;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetLocalSize(y, &n));
+  PetscCall(VecGetArrayRead(y, &entries));
+  PetscCall(VecGetArrayRead(expected, &exact));
+  for (PetscInt i = 0; i < n; i++) largest = fmax(largest, fabs(exact[i]));
+  for (PetscInt i = 0; i < n; i++)
+    PetscCheck(isfinite(largest) && fabs(entries[i] - exact[i]) <= tolerance * largest, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "%s has %.17g in row %" PetscInt_FMT ", not %.17g", what, entries[i], i, exact[i]);
+  PetscCall(VecRestoreArrayRead(expected, &exact));
+  PetscCall(VecRestoreArrayRead(y, &entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
