@@ -6,7 +6,7 @@
 
 enum {
   MAILBOX = SALVO_MULTIVEC_MAX_BLOCK * SALVO_MULTIVEC_MAX_BLOCK,
-  HOST_PARTS = 2048,       /* up to here, adding the parts on the host as they arrive beats a launch that adds them */
+  HOST_PARTS = 2048,       /* up to here, adding the parts on the host beats a launch that adds them */
   BLOCK_PARTS = 512,       /* the same for each block of a kernel that needs the sums */
   LEAST_SCRATCH = 1 << 17, /* serves any call with one vector on either side */
   SPINS_PER_QUERY = 1 << 18
@@ -17,7 +17,6 @@ static struct {
   SalvoScalar *scratch; /* [capacity] device memory */
   size_t       capacity;
   SalvoCard    card;
-  SalvoScalar  sums[MAILBOX];
 } work;
 
 static PetscErrorCode WorkDestroy(void)
@@ -71,20 +70,28 @@ static SalvoScalar *Expect(SalvoScalar *slots, size_t length)
   return memset(slots, 0xff, length * sizeof(*slots));
 }
 
-static PetscErrorCode Await(const SalvoScalar *slot, SalvoStream stream, SalvoScalar *value)
+static PetscErrorCode Await(const void *slots, size_t length, SalvoStream stream)
 {
-  cudaError_t status = cudaErrorNotReady;
+  const uint64_t *bits = slots, *end = bits + length;
+  cudaError_t     status = cudaErrorNotReady;
 
   PetscFunctionBegin;
   for (unsigned spins = 1;; spins++) {
-    uint64_t bits;
-
-    __atomic_load(slot, value, __ATOMIC_ACQUIRE);
-    memcpy(&bits, value, sizeof(bits));
-    if (bits != UINT64_MAX) PetscFunctionReturn(PETSC_SUCCESS);
+    while (bits < end && __atomic_load_n(bits, __ATOMIC_ACQUIRE) != UINT64_MAX) bits++;
+    if (bits == end) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCheck(status == cudaErrorNotReady, PETSC_COMM_SELF, PETSC_ERR_GPU, "A reduction ended without its result. CUDA: %s",
                cudaGetErrorString(status));
     if (spins % SPINS_PER_QUERY == 0) status = cudaStreamQuery(stream);
+  }
+}
+
+/* Adds the second half of the parts to the first until one is left, which gives long runs of independent additions. */
+static void Fold(SalvoReduction kind, SalvoScalar *slots, size_t count, size_t parts)
+{
+  for (; parts > 1; parts -= parts / 2) {
+    const SalvoScalar *upper = slots + (parts - parts / 2) * count;
+
+    for (size_t i = 0; i < parts / 2 * count; i++) slots[i] = SalvoCombine(kind, slots[i], upper[i]);
   }
 }
 
@@ -98,14 +105,9 @@ static PetscErrorCode Collect(SalvoReduction kind, SalvoParts in, SalvoScalar *s
     SalvoCallCUDA(SalvoCollapseLaunch(kind, in, Expect(slots, in.count), stream));
     in.parts = 1;
   }
-  for (int p = 0; p < in.parts; p++)
-    for (int j = 0; j < in.count; j++) {
-      SalvoScalar part;
-
-      PetscCall(Await(&slots[p * in.count + j], stream, &part));
-      work.sums[j] = SalvoCombine(kind, p ? work.sums[j] : 0, part);
-    }
-  for (int j = 0; j < in.count / rows; j++) PetscCall(PetscArraycpy(results + j * ld, work.sums + j * rows, rows));
+  PetscCall(Await(slots, Length(in), stream));
+  Fold(kind, slots, in.count, in.parts);
+  for (int j = 0; j < in.count / rows; j++) PetscCall(PetscArraycpy(results + j * ld, slots + j * rows, rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -193,7 +195,8 @@ PetscErrorCode SalvoMultivecProject(SalvoOffset n, int count, const SalvoScalar 
   }
   SalvoCallCUDA(SalvoProjectLaunch(&update, products, Expect(work.mailbox, count), norm, stream));
   PetscCall(Collect(SALVO_REDUCE_SQUARES, norm, work.mailbox + count, squares, 1, 1, stream));
-  for (int i = 0; i < count; i++) PetscCall(Await(&work.mailbox[i], stream, &h[i]));
+  PetscCall(Await(work.mailbox, count, stream));
+  PetscCall(PetscArraycpy(h, work.mailbox, count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 #endif
