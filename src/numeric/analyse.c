@@ -8,6 +8,8 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("SalvoAnalyse", SALVO_CLASSID, &SALVO_Analyse));
+  PetscCall(PetscLogEventRegister("SalvoGraph", SALVO_CLASSID, &SALVO_Graph));
+  PetscCall(PetscLogEventRegister("SalvoOrder", SALVO_CLASSID, &SALVO_Order));
   PetscCall(PetscLogEventRegister("SalvoMatch", SALVO_CLASSID, &SALVO_Match));
   PetscCall(PetscLogEventRegister("SalvoSearch", SALVO_CLASSID, &SALVO_Search));
   PetscCall(PetscLogEventRegister("SalvoFactor", SALVO_CLASSID, &SALVO_Factor));
@@ -103,11 +105,10 @@ static PetscErrorCode MatchIfWeak(SalvoSolver *solver, const SalvoScalar *stored
   PetscBool          changed;
 
   PetscFunctionBegin;
+  if (!SalvoDiagonalIsWeak(&A->pattern, stored, A->source, &solver->grouping)) PetscFunctionReturn(PETSC_SUCCESS);
   if (A->source) PetscCall(PetscMalloc1(gather.entries, &gather.to));
   for (SalvoIndex e = 0; A->source && e < gather.entries; e++) SalvoGatherEntry(&gather, e);
-  if (SalvoDiagonalIsWeak(&A->pattern, A->source ? gather.to : stored, &solver->grouping)) {
-    PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, &unmatchedRow, &changed));
-  }
+  PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, &unmatchedRow, &changed));
   PetscCall(PetscFree(gather.to));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,7 +17,7 @@ typedef struct {
   bool failed;
 } Shared;
 
-static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[2])
+static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_SIDES])
 {
   __typeof__(&shared->rooms[0]) room = &shared->rooms[omp_get_thread_num()];
   Board                         boards[2] = {0};
@@ -27,13 +27,19 @@ static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[2])
     room->data = malloc(SalvoPieceRoom(&piece) * sizeof(SalvoIndex));
     room->size = room->data ? SalvoPieceRoom(&piece) : 0;
   }
+#ifdef TUNE
+  piece.t[0]++; syncs = 0;
+#endif
   if (room->data) Split(&(Crew){.board = boards}, shared->d, piece, room->data, sides);
+#ifdef TUNE
+  byDepth[piece.t[0]] = PetscMax(byDepth[piece.t[0]], syncs);
+#endif
   return room->data;
 }
 
 static void Order(Shared *shared, SalvoPiece piece)
 {
-  SalvoPiece sides[2];
+  SalvoPiece sides[SALVO_SIDES];
   SalvoIndex k;
 
   if (piece.kind == SALVO_PIECE_EMPTY) return;
@@ -46,12 +52,12 @@ static void Order(Shared *shared, SalvoPiece piece)
     k = shared->uncut->count++;
     shared->uncut->pieces[k] = piece;
   } else if (SplitHere(shared, piece, sides)) {
-    if (PetscMin(sides[0].n, sides[1].n) < TASK_VERTICES) Order(shared, sides[0]);
-    else {
-#pragma omp task firstprivate(sides)
-      Order(shared, sides[0]);
+    for (k = 0; k < SALVO_SIDES; k++) {
+      const SalvoPiece side = sides[k];
+
+#pragma omp task firstprivate(side) if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES)
+      Order(shared, side);
     }
-    Order(shared, sides[1]);
   } else {
 #pragma omp atomic write
     shared->failed = true;
@@ -70,6 +76,9 @@ PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut)
 #pragma omp single
   Order(&shared, SalvoWholePiece(&d->whole));
   for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.rooms[t].data);
+#ifdef TUNE
+  { long s = 0; for (int k = 0; k < 999; k++) s += byDepth[k], byDepth[k] = 0; printf("%5ld:", s); }
+#endif
   PetscCall(PetscFree(stores));
   PetscCheck(!shared.failed, PETSC_COMM_SELF, PETSC_ERR_MEM, "The nested dissection ran out of memory");
   PetscFunctionReturn(PETSC_SUCCESS);

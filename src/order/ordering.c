@@ -3,6 +3,8 @@
 #include <suitesparse/amd.h>
 #include "dissection.h"
 
+PetscLogEvent SALVO_Graph, SALVO_Order;
+
 /* The natural order, with no pairs. */
 PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
 {
@@ -123,13 +125,17 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
   else {
     SalvoPattern graph;
 
+    PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
     PetscCall(SalvoGraphCreate(pattern, order, &graph));
+    PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
+    PetscCall(PetscLogEventBegin(SALVO_Order, 0, 0, 0, 0));
     if (!graph.start[graph.n]) {
       for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
     } else if (method == SALVO_ORDERING_AMD)
       PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
     else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
     else PetscCall(SalvoDissect(&graph, order, site, sequence));
+    PetscCall(PetscLogEventEnd(SALVO_Order, 0, 0, 0, 0));
     PetscCall(SalvoPatternDestroy(&graph));
   }
   PetscCall(SalvoOrderPermute(order, sequence, reordered));

@@ -12,17 +12,25 @@
 /* And an entry this large ties a pair about as well as the matching's. */
 #define GOOD_TIE 0.1
 
-PetscBool SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *values, const SalvoOrder *order)
+/* Entry e has the value stored[source[e]], or none where that index is negative. Without source it has stored[e]. */
+PetscBool SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *stored, const SalvoIndex *source, const SalvoOrder *order)
 {
-  for (SalvoIndex k = 0; k < order->n; k++) {
-    const SalvoIndex i = order->row[k], diagonal = SalvoPatternFind(pattern, i, order->column[k]);
+  bool weak = false;
 
-    if (diagonal < 0) return PETSC_TRUE;
-    for (SalvoIndex e = pattern->start[i]; e < pattern->start[i + 1]; e++) {
-      if (fabs(values[diagonal]) < WEAK_IN_ROW * fabs(values[e])) return PETSC_TRUE;
+#pragma omp parallel for num_threads(SalvoThreads()) if (pattern->start[pattern->n] > SALVO_PARALLEL_ENTRIES) reduction(|| : weak)
+  for (SalvoIndex k = 0; k < order->n; k++) {
+    const SalvoIndex i = order->row[k];
+    SalvoReal        diagonal = -1, largest = 0;
+
+    for (SalvoIndex e = pattern->start[i]; !weak && e < pattern->start[i + 1]; e++) {
+      const SalvoReal size = !source ? fabs(stored[e]) : source[e] < 0 ? 0 : fabs(stored[source[e]]);
+
+      if (pattern->column[e] == order->column[k]) diagonal = size;
+      largest = size > largest ? size : largest;
     }
+    weak = weak || diagonal < WEAK_IN_ROW * largest;
   }
-  return PETSC_FALSE;
+  return weak;
 }
 
 /* Puts the transversal on the diagonal. Unmatched rows take the unmatched columns, their own where it is free. */

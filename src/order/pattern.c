@@ -33,8 +33,8 @@ SalvoIndex SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIn
 }
 
 /* The middle step of a counting sort. On entry start[k + 1] is the size of bucket k; on return it is where that bucket begins.
-   Filling bucket k through start[k + 1]++ then leaves the usual offsets. */
-void SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start)
+   Filling bucket k through start[k + 1]++ then leaves the usual offsets. Returns the total. */
+SalvoIndex SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start)
 {
   SalvoIndex sum = 0;
 
@@ -44,6 +44,7 @@ void SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start)
     start[k] = sum;
     sum += count;
   }
+  return sum;
 }
 
 /* (*source)[e] is the entry of pattern that entry e of the transpose comes from. */
@@ -88,21 +89,22 @@ static PetscErrorCode RemoveRepeatedEdges(SalvoPattern *graph)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether each entry has its mirror image, and order permutes rows and columns alike. next is workspace for each row. */
-static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order, SalvoIndex *next)
+/* Whether each entry has its mirror image, and order permutes rows and columns alike. An entry adds a hash of 64 bits to a sum, and
+   its image takes that away. */
+static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
 {
+  uint64_t sum = 0;
+
+  if (memcmp(order->row, order->column, A->n * sizeof(*order->row))) return PETSC_FALSE;
+#pragma omp parallel for num_threads(SalvoThreads()) if (A->start[A->n] > SALVO_PARALLEL_ENTRIES) reduction(+ : sum)
   for (SalvoIndex i = 0; i < A->n; i++) {
-    if (order->row[i] != order->column[i]) return PETSC_FALSE;
-    next[i] = A->start[i];
-  }
-  for (SalvoIndex i = 0; i < A->n; i++) {
-    for (SalvoIndex e = next[i]; e < A->start[i + 1]; e++) {
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
       const SalvoIndex j = A->column[e];
 
-      if (j < i || next[j] == A->start[j + 1] || A->column[next[j]++] != i) return PETSC_FALSE;
+      sum += ((j > i) - (j < i)) * SalvoScramble(SalvoScramble((uint64_t)PetscMin(i, j) << 32 | PetscMax(i, j)));
     }
   }
-  return PETSC_TRUE;
+  return !sum;
 }
 
 static void ListRows(const SalvoPattern *A, const SalvoOrder *order, const SalvoIndex *columnNode, SalvoPattern *graph)
@@ -156,7 +158,7 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *o
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(order->n, &rowNode, order->n, &columnNode));
 
-  const PetscBool symmetric = StaysSymmetric(pattern, order, rowNode);
+  const PetscBool symmetric = StaysSymmetric(pattern, order);
 
   for (SalvoIndex v = 0; v < order->nodes; v++) {
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) rowNode[order->row[k]] = columnNode[order->column[k]] = v;

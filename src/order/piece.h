@@ -46,6 +46,7 @@ typedef struct {
   SalvoOffset room; /* where its workspace starts */
 } SalvoSplitJob;
 
+#define SALVO_SIDES 3 /* pieces that a job leaves, some of them empty */
 #define SALVO_SPLIT_THREADS 1024 /* of a block, at most; a multiprocessor holds that many in all */
 #define SALVO_BOARD_BYTES   512  /* for each block that shares a piece, zeroed */
 
@@ -56,7 +57,7 @@ SALVO_INLINE SalvoOffset SalvoPieceRoom(const SalvoPiece *piece)
 }
 
 SALVO_EXTERN_C_BEGIN
-/* cuda/split.cu. Block k works on job jobOf[k], and job j leaves its sides at 2j and 2j + 1. Both return a cudaError_t. */
+/* cuda/split.cu. Block k works on job jobOf[k], and the jobs leave their sides in turn. Both return a cudaError_t. */
 int SalvoCudaSplitPieces(const SalvoDissection *d, const SalvoSplitJob *jobs, const SalvoIndex *jobOf, SalvoIndex blocks, int threads,
                          SalvoIndex *room, void *boards, SalvoPiece *sides, SalvoStream stream);
 int SalvoCudaOrderLeaves(const SalvoDissection *d, const SalvoPiece *leaves, SalvoIndex count, SalvoStream stream);

@@ -17,62 +17,92 @@ static PetscErrorCode GetSequential(Mat A, Mat *sequential, Format *format)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Expands blocks, which are stored by columns. With upperOnly, keeps the upper triangle and completes its diagonal. */
-static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *start, const PetscInt *column, PetscBool upperOnly,
-                             SalvoMatrix *matrix)
+/* Expands blocks, which are stored by columns. */
+static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *start, const PetscInt *column, SalvoMatrix *matrix)
 {
   SalvoPattern *pattern = &matrix->pattern;
-  SalvoIndex    count = 0;
 
   PetscFunctionBegin;
   pattern->n = (SalvoIndex)(blockRows * bs);
-  PetscCall(PetscCalloc1(pattern->n + 1, &pattern->start));
-  PetscCall(PetscMalloc1(matrix->stored + pattern->n, &pattern->column));
-  if (upperOnly || bs > 1) PetscCall(PetscMalloc1(matrix->stored + pattern->n, &matrix->source));
-  for (SalvoIndex i = 0; i < pattern->n; i++) {
-    if (upperOnly) {
-      matrix->source[count] = -1;
-      pattern->column[count++] = i;
-    }
-    for (PetscInt block = start[i / bs]; block < start[i / bs + 1]; block++) {
-      for (PetscInt c = 0; c < bs; c++) {
-        const SalvoIndex j = (SalvoIndex)(column[block] * bs + c);
+  PetscCall(PetscMalloc1(pattern->n + 1, &pattern->start));
+  PetscCall(PetscMalloc1(matrix->stored + 1, &pattern->column));
+  if (bs > 1) PetscCall(PetscMalloc1(matrix->stored + 1, &matrix->source));
+  pattern->start[pattern->n] = matrix->stored;
+#pragma omp parallel for num_threads(SalvoThreads()) if (matrix->stored > SALVO_PARALLEL_ENTRIES)
+  for (PetscInt row = 0; row < blockRows; row++) {
+    SalvoIndex e = (SalvoIndex)(start[row] * bs * bs);
 
-        if (upperOnly && j < i) continue;
-        if (!upperOnly || j > i) pattern->column[count++] = j;
-        if (matrix->source) matrix->source[count - 1] = (SalvoIndex)((block * bs + c) * bs + i % bs);
+    for (PetscInt r = 0; r < bs; r++) {
+      pattern->start[row * bs + r] = e;
+      for (PetscInt block = start[row]; bs == 1 && block < start[row + 1]; block++) pattern->column[block] = (SalvoIndex)column[block];
+      for (PetscInt block = start[row]; bs > 1 && block < start[row + 1]; block++) {
+        for (PetscInt c = 0; c < bs; c++, e++) {
+          pattern->column[e] = (SalvoIndex)(column[block] * bs + c);
+          matrix->source[e] = (SalvoIndex)((block * bs + c) * bs + r);
+        }
       }
     }
-    pattern->start[i + 1] = count;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Lists rows first to end - 1 of the full matrix through full->start[i + 1]++, or only counts them there. right[i] is where the entries
+   of the given row i that are right of the diagonal begin. */
+static void MirrorRows(const SalvoMatrix *given, const SalvoIndex *right, SalvoIndex first, SalvoIndex end, SalvoMatrix *full)
+{
+  const SalvoIndex *start = given->pattern.start, *column = given->pattern.column, *source = given->source;
+  SalvoIndex       *next = full->pattern.start + 1, *to = full->pattern.column, *toSource = full->source;
+
+  for (SalvoIndex i = 0; i < end; i++) {
+    const SalvoIndex stop = start[i + 1];
+    SalvoIndex       e = right[i];
+
+    if (i < first) {
+      if (e == stop || column[stop - 1] < first) continue;
+      e += SalvoLowerBound(column + e, stop - e, first);
+    } else {
+      for (SalvoIndex k = e - 1, at = next[i]; to && k < stop; k++, at++) {
+        to[at] = k < e ? i : column[k];
+        toSource[at] = k < start[i] || column[k] < i ? -1 : source ? source[k] : k;
+      }
+      next[i] += 1 + stop - e;
+    }
+    for (; e < stop && column[e] < end; e++) {
+      const SalvoIndex at = next[column[e]]++;
+
+      if (!to) continue;
+      to[at] = i;
+      toSource[at] = source ? source[e] : e;
+    }
+  }
+}
+
+/* Replaces the lower triangle by the upper one's image, and completes the diagonal. Each thread makes a range of rows. */
 static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
 {
-  SalvoMatrix  upper = *matrix;
-  SalvoPattern lower, *full = &matrix->pattern;
-  SalvoIndex  *mirrored, count = 0;
+  SalvoMatrix      given = *matrix;
+  const SalvoIndex n = given.pattern.n, *start = given.pattern.start;
+  const int        threads = start[n] > SALVO_PARALLEL_ENTRIES ? SalvoThreads() : 1;
+  SalvoIndex      *right;
 
   PetscFunctionBegin;
-  PetscCall(SalvoPatternTranspose(&upper.pattern, &lower, &mirrored));
-  PetscCall(PetscCalloc1(lower.n + 1, &full->start));
-  PetscCall(PetscMalloc1(2 * lower.start[lower.n], &full->column));
-  PetscCall(PetscMalloc1(2 * lower.start[lower.n], &matrix->source));
-  for (SalvoIndex i = 0; i < lower.n; i++) {
-    for (SalvoIndex e = lower.start[i]; e < lower.start[i + 1] - 1; e++, count++) {
-      full->column[count] = lower.column[e];
-      matrix->source[count] = upper.source[mirrored[e]];
-    }
-    for (SalvoIndex e = upper.pattern.start[i]; e < upper.pattern.start[i + 1]; e++, count++) {
-      full->column[count] = upper.pattern.column[e];
-      matrix->source[count] = upper.source[e];
-    }
-    full->start[i + 1] = count;
+  matrix->pattern.column = matrix->source = NULL;
+  PetscCall(PetscCalloc1(n + 1, &matrix->pattern.start));
+  PetscCall(PetscMalloc1(n, &right));
+#pragma omp parallel for num_threads(threads)
+  for (SalvoIndex i = 0; i < n; i++) right[i] = start[i] + SalvoLowerBound(given.pattern.column + start[i], start[i + 1] - start[i], i + 1);
+  for (int fill = 0; fill < 2; fill++) {
+#pragma omp parallel for num_threads(threads)
+    for (SalvoOffset t = 0; t < threads; t++) MirrorRows(&given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
+    if (fill) break;
+
+    const SalvoIndex entries = SalvoCountsToStarts(n, matrix->pattern.start);
+
+    PetscCall(PetscMalloc1(entries, &matrix->pattern.column));
+    PetscCall(PetscMalloc1(entries, &matrix->source));
   }
-  PetscCall(SalvoMatrixDestroy(&upper));
-  PetscCall(SalvoPatternDestroy(&lower));
-  PetscCall(PetscFree(mirrored));
+  PetscCall(PetscFree(right));
+  PetscCall(SalvoMatrixDestroy(&given));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,14 +121,13 @@ PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
 
   const PetscInt   bs = format == FORMAT_AIJ ? 1 : A->rmap->bs;
   const PetscInt64 stored = (PetscInt64)start[blockRows] * bs * bs, limit = INT32_MAX / 2;
-  const PetscBool  upperOnly = cholesky || format == FORMAT_SBAIJ;
 
   PetscCheck((format == FORMAT_SBAIJ ? 2 : 1) * stored + A->rmap->n < limit, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "The matrix has %" PetscInt64_FMT " entries; Salvo's limit for rows plus entries is %" PetscInt64_FMT, stored, limit);
   *matrix = (SalvoMatrix){.symmetric = cholesky, .stored = (SalvoIndex)stored};
-  PetscCall(Expand(blockRows, bs, start, column, upperOnly, matrix));
+  PetscCall(Expand(blockRows, bs, start, column, matrix));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, format != FORMAT_AIJ, &blockRows, &start, &column, &done));
-  if (upperOnly) PetscCall(MirrorUpperTriangle(matrix));
+  if (cholesky || format == FORMAT_SBAIJ) PetscCall(MirrorUpperTriangle(matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -41,20 +41,22 @@ typedef struct {
   size_t    memoryLimit; /* bytes, or 0 */
 } SalvoSite;
 
+PETSC_INTERN PetscLogEvent SALVO_Graph, SALVO_Order;
+
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
 PETSC_INTERN PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source);
 PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph);
 PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column);
 PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
-PETSC_INTERN void           SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
+PETSC_INTERN SalvoIndex     SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
 
 /* matching.c */
 PETSC_INTERN PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching);
 PETSC_INTERN PetscErrorCode SalvoMatchingDestroy(SalvoMatching *matching);
 
 /* pairing.c */
-PETSC_INTERN PetscBool      SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *values, const SalvoOrder *order);
+PETSC_INTERN PetscBool      SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *stored, const SalvoIndex *source, const SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderFromMatching(const SalvoMatching *matching, SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching,
                                                             SalvoOrder *order);

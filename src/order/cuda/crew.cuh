@@ -19,6 +19,10 @@ static_assert(sizeof(Mail) == SALVO_BOARD_BYTES);
 // A barrier between blocks costs as much as this many edges for each thread of one. Past that, a thread gets about FAIR_WORK.
 constexpr int LONE_WORK = 8, FAIR_WORK = 2;
 
+// Indices of shared memory for each thread. With more, too little is left of the cache.
+constexpr int NEARBY = 24;
+__constant__ int tune[4];
+
 CREW int Rank(const Crew *crew)
 {
   return crew->rank;
@@ -59,7 +63,7 @@ CREW void Sync(Crew *crew);
 
 CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
 {
-  const int blocks = work <= LONE_WORK * blockDim.x ? 1 : min(SalvoOffset(crew->blocks), work / (FAIR_WORK * blockDim.x));
+  const int blocks = work <= tune[0] * blockDim.x ? 1 : min(SalvoOffset(crew->blocks), work / (tune[1] * blockDim.x));
 
   if (blocks > 1) {
     if (!crew->rank) crew->mail->boards[1].board = {};
@@ -69,11 +73,18 @@ CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
   return narrow->rank < narrow->size;
 }
 
+CREW SalvoIndex *Nearby(const Crew *crew, SalvoOffset count)
+{
+  extern __shared__ SalvoIndex nearby[];
+
+  return crew->blocks == 1 && count <= tune[2] * crew->size ? nearby : nullptr;
+}
+
 // Idle threads share out the edges. So do busy ones where rows are long, which makes their loads coalesce.
 CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
 {
   const int degree = 32 - __clz(g->edges) - (32 - __clz(g->n)), idle = __clz(vertices) - __clz(crew->size);
-  const int shift = max(0, min(5, max(degree - 3, min(degree + 1, idle - 1))));
+  const int shift = max(0, min(5, max(degree - tune[3], min(degree + 1, idle - 1))));
 
   return {shift, crew->rank & ((1 << shift) - 1)};
 }

@@ -127,7 +127,7 @@ static void Deal(const Device *device, Round *round, SalvoIndex sideCount, Salvo
 static PetscErrorCode SplitAll(Device *device, Round *round)
 {
   const size_t boardBytes = (size_t)PetscMin(round->blocks, device->capacity / round->threads) * SALVO_BOARD_BYTES;
-  const size_t jobBytes = round->jobCount * sizeof(SalvoSplitJob), sideBytes = 2 * round->jobCount * sizeof(SalvoPiece);
+  const size_t jobBytes = round->jobCount * sizeof(SalvoSplitJob), sideBytes = SALVO_SIDES * round->jobCount * sizeof(SalvoPiece);
 
   PetscFunctionBegin;
   PetscCall(GrowScratch(device, boardBytes + jobBytes + sideBytes + (round->room + round->blocks) * sizeof(SalvoIndex)));
@@ -152,9 +152,9 @@ static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, Sal
   Round        round = {0};
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc4(2 * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
+  PetscCall(PetscMalloc4(SALVO_SIDES * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
   round.sides[0] = SalvoWholePiece(&result->whole);
-  for (Deal(device, &round, 1, uncut); round.jobCount; Deal(device, &round, 2 * round.jobCount, uncut)) {
+  for (Deal(device, &round, 1, uncut); round.jobCount; Deal(device, &round, SALVO_SIDES * round.jobCount, uncut)) {
     TRACE_BEGIN;
     PetscCall(SplitAll(device, &round));
     int *t = round.sides[0].t;

@@ -1,4 +1,5 @@
 // The kernels of the nested dissection.
+#include <cstdio>
 #include "order/shared/split.h"
 #include "sys/cuda/launch.cuh"
 
@@ -11,10 +12,10 @@ __global__ __launch_bounds__(SALVO_SPLIT_THREADS) void SplitPieces(const __grid_
   const SalvoIndex     j = jobOf[blockIdx.x];
   const SalvoSplitJob &job = jobs[j];
   Crew                 crew = Muster((blockIdx.x - job.firstBlock) * blockDim.x + threadIdx.x, job.blocks, mail + job.firstBlock, 0);
-  SalvoPiece           made[2];
+  SalvoPiece           made[SALVO_SIDES];
 
   Split(&crew, &d, job.piece, room + job.room, made);
-  for (int k = 0; k < 2 && !crew.rank; k++) sides[2 * j + k] = made[k];
+  for (int k = 0; k < SALVO_SIDES && !crew.rank; k++) sides[SALVO_SIDES * j + k] = made[k];
 }
 
 // A block is one thread, for which the card has as much shared memory as a leaf needs.
@@ -30,7 +31,12 @@ __global__ void OrderLeaves(const __grid_constant__ SalvoDissection d, const Sal
 int SalvoCudaSplitPieces(const SalvoDissection *d, const SalvoSplitJob *jobs, const SalvoIndex *jobOf, SalvoIndex blocks, int threads,
                          SalvoIndex *room, void *boards, SalvoPiece *sides, SalvoStream stream)
 {
-  return salvo::Launch(SplitPieces, blocks, threads, 0, stream, *d, jobs, jobOf, room, static_cast<Mail *>(boards), sides);
+  static int was[4]; int t[4] = {LONE_WORK, FAIR_WORK, NEARBY, 3}; if (getenv("T")) sscanf(getenv("T"), "%d:%d:%d:%d", t, t + 1, t + 2, t + 3);
+  if (memcmp(was, t, 16)) cudaMemcpyToSymbol(tune, memcpy(was, t, 16), 16);
+  const size_t perThread = t[2] * sizeof(SalvoIndex);
+
+  if (const cudaError_t error = salvo::AllowShared<SplitPieces>(SALVO_SPLIT_THREADS * perThread)) return error;
+  return salvo::Launch(SplitPieces, blocks, threads, threads * perThread, stream, *d, jobs, jobOf, room, static_cast<Mail *>(boards), sides);
 }
 
 int SalvoCudaOrderLeaves(const SalvoDissection *d, const SalvoPiece *leaves, SalvoIndex count, SalvoStream stream)

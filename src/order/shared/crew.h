@@ -49,13 +49,24 @@ CREW int Size(const Crew *crew)
   return 1;
 }
 
+#ifdef TUNE
+static long syncs, byDepth[999];
+CREW void Barrier(Crew *crew) { syncs++; }
+#else
 CREW void Barrier(Crew *crew) {}
+#endif
 
 /* Makes a crew of as many blocks as the work repays, and tells whether this thread is in it. Sync() of the larger crew ends it. */
 CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
 {
   *narrow = (Crew){.board = memset(crew->board + 1, 0, sizeof(Board))};
   return true;
+}
+
+/* Memory in which this crew's claims are faster, or NULL. It has one user at a time. */
+CREW SalvoIndex *Nearby(const Crew *crew, SalvoOffset count)
+{
+  return NULL;
 }
 
 CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
@@ -129,6 +140,11 @@ CREW void Sync(Crew *crew)
   Barrier(crew);
   crew->phase = crew->phase == PHASES - 1 ? 0 : crew->phase + 1;
   FOR(k, TALLIES) crew->board->tally[crew->phase == PHASES - 1 ? 0 : crew->phase + 1][k] = 0;
+}
+
+CREW void Copy(Crew *crew, SalvoIndex *to, const SalvoIndex *from, SalvoIndex count)
+{
+  FOR(k, to == from ? 0 : count) to[k] = from[k];
 }
 
 CREW SalvoIndex *Tally(const Crew *crew, int which)

@@ -14,7 +14,7 @@
 /* A cycle's steps: with losses, onward without, and back. */
 #define HOT_STEPS    KNOB(PUSH,2)
 #define ONWARD_STEPS KNOB(ON,2)
-#define BACK_STEPS   KNOB(BACK,3)
+#define BACK_STEPS   KNOB(BACK,2)
 
 /* In mean vertex weights: the loss that half of all hot moves may make, and that which a patch may. */
 #define HEAT      KNOB(HEAT,0.75f)
@@ -177,8 +177,17 @@ CREW bool Judge(Crew *crew, Cycle *c, float tolerance)
 /* The first cycles are short and cold, for cuts that are far from their best. */
 CREW void RunCycles(Crew *crew, Cycle c, int rough, int cycles)
 {
-  const float unit = (float)c.g.total / (float)c.g.n;
+  const float      unit = (float)c.g.total / (float)c.g.n;
+  const SalvoIndex items = c.g.n << c.trials.shift;
+  SalvoIndex      *part = c.trials.part, *nearby = Nearby(crew, 3 * (SalvoOffset)items);
 
+  if (nearby) {
+    Copy(crew, c.trials.part = nearby, part, items);
+    Copy(crew, nearby + items, c.was, items);
+    c.was = nearby + items;
+    c.patch = c.was + items;
+    Sync(crew);
+  }
   for (int cycle = 0, fruitless = 0; cycle < rough + cycles && fruitless < PATIENCE; cycle++) {
     const int hot = cycle < rough ? 0 : HOT_STEPS, onward = hot ? hot + ONWARD_STEPS : 1, steps = hot ? onward + BACK_STEPS : 1;
 
@@ -193,6 +202,7 @@ CREW void RunCycles(Crew *crew, Cycle c, int rough, int cycles)
     FindPatches(crew, &c);
     fruitless = Judge(crew, &c, TOLERANCE * unit) || !hot ? 0 : fruitless + 1;
   }
+  Copy(crew, part, c.trials.part, items);
 }
 
 CREW_STEP void Improve(Crew *crew, const SalvoGraph g, const Trials trials, Room room, int rough, int cycles)

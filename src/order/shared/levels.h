@@ -19,13 +19,16 @@ typedef struct {
 } Sweep;
 
 /* From the vertices in the queue, which are at level 0. */
-CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *queue, SalvoIndex sources, Sweep *result)
+CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *levels, SalvoIndex *queue, SalvoIndex sources, Sweep *result)
 {
   const SalvoIndex deepest = LEAST_DEPTH + DEPTH_BY_SIDE * (SalvoIndex)sqrtf((float)g.n);
   Sweep            sweep = {sources, 0, 0, 0, 0, {{0, 0, 0}}};
   SalvoIndex       first = 0, before = 0;
   float            least = INFINITY;
+  SalvoIndex      *nearby = Nearby(crew, g.n), *level = nearby ? nearby : levels;
 
+  Copy(crew, level, levels, g.n);
+  Sync(crew);
   for (;; sweep.last++) {
     const Lanes lanes = LanesFor(crew, &g, sweep.reached - first);
     SalvoIndex  weight = 0;
@@ -56,6 +59,7 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
     first = sweep.reached;
     sweep.reached += added;
   }
+  Copy(crew, levels, level, g.n);
   FOR(k, sweep.reached - first) Raise(Tally(crew, 0), g.n - queue[first + k]);
   Sync(crew);
   sweep.end = g.n - Total(crew, 0);
@@ -97,7 +101,7 @@ CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex
   return true;
 }
 
-/* Deals the components out to the two sides, in the order of their first vertices. Leaves no cut if there is just one. */
+/* A component of over half the weight gets side 0 to itself. Otherwise they are dealt out in the order of their first vertices. */
 CREW_STEP void CutBetweenComponents(Crew *crew, const SalvoGraph g, Room room, SalvoIndex *part, Cut *cut)
 {
   SalvoIndex *parent = Take(&room, g.n), *weight = Take(&room, g.n), second = 0;
@@ -116,9 +120,18 @@ CREW_STEP void CutBetweenComponents(Crew *crew, const SalvoGraph g, Room room, S
   Sync(crew);
   FOR(v, g.n) IncreaseCommon(&weight[part[v] = FindRoot(parent, v)], g.weight[v]);
   Sync(crew);
-  FOR(v, g.n) before[v] = weight[v];
+  FOR(v, g.n) {
+    if ((before[v] = weight[v]) > (uint64_t)g.total / 2) *Tally(crew, 0) = 1;
+  }
+  Sync(crew);
+
+  const bool giant = Total(crew, 0);
+
   Scan(crew, before, g.n);
-  FOR(v, g.n) second += g.weight[v] * (part[v] = 2 * before[part[v]] + weight[part[v]] > (uint64_t)g.total);
+  FOR(v, g.n) {
+    part[v] = giant ? weight[part[v]] <= g.total / 2 : 2 * before[part[v]] + weight[part[v]] > (uint64_t)g.total;
+    second += part[v] * g.weight[v];
+  }
   IncreaseCommon(Tally(crew, 0), second);
   Sync(crew);
   cut->weight[1] = Total(crew, 0);

@@ -41,7 +41,7 @@ CREW bool IsLopsided(const SalvoGraph *g, Cut cut)
 /* A wider separator is worth more cycles. */
 CREW int Cycles(float size)
 {
-  return Least(KNOB(MOSTC,40), KNOB(BASEC,1) + (int)(KNOB(PERC,0.7f) * sqrtf(size)));
+  return Least(KNOB(MOSTC,20), KNOB(BASEC,1) + (int)(KNOB(PERC,0.7f) * sqrtf(size)));
 }
 
 CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part, Cut cut)
@@ -70,7 +70,7 @@ CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece
   STAMP(*piece, 1);
   const bool  found = Cost(*cut) < INFINITY;
   const float size = (float)(found ? cut->weight[SEPARATOR] : piece->latest);
-  const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > SIGNIFICANT * (float)piece->largest;
+  const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > KNOB(MINSIZE,48.0f) && size > SIGNIFICANT * (float)piece->largest;
   const bool  coarsen = (matters && piece->losses < MAX_LOSSES) || !found || IsLopsided(&g, *cut);
 
   if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart, piece);
@@ -198,7 +198,7 @@ CREW void Divide(Crew *crew, const SalvoDissection *d, const SalvoGraph g, Room 
   }
 }
 
-CREW void Split(Crew *crew, const SalvoDissection *d, SalvoPiece piece, SalvoIndex *workspace, SalvoPiece sides[2])
+CREW_STEP void SplitOnce(Crew *crew, const SalvoDissection *d, SalvoPiece piece, SalvoIndex *workspace, SalvoPiece sides[2])
 {
   const bool        whole = piece.kind == SALVO_PIECE_WHOLE;
   const SalvoGraph  g = whole ? d->whole : PieceGraph(d, &piece);
@@ -213,6 +213,16 @@ CREW void Split(Crew *crew, const SalvoDissection *d, SalvoPiece piece, SalvoInd
     sides[0].kind = SALVO_PIECE_UNCUT;
     sides[1].kind = SALVO_PIECE_EMPTY;
   }
+}
+
+/* Sweeping away crumbs is too little for a launch, so what they leave is cut at once. */
+CREW void Split(Crew *crew, const SalvoDissection *d, SalvoPiece piece, SalvoIndex *workspace, SalvoPiece sides[SALVO_SIDES])
+{
+  SplitOnce(crew, d, piece, workspace, sides);
+  sides[2] = sides[1];
+  if (sides[0].kind == SALVO_PIECE_OPEN && sides[0].n + sides[1].n == piece.n && sides[1].n && sides[0].total > 2 * sides[1].total)
+    SplitOnce(crew, d, sides[0], workspace, sides);
+  else sides[1].kind = SALVO_PIECE_EMPTY;
 }
 
 CREW void OrderLeafPiece(const SalvoDissection *d, const SalvoPiece *piece, Leaf *leaf)
