@@ -135,6 +135,11 @@ CREW SalvoIndex Replace(SalvoIndex *place, SalvoIndex expected, SalvoIndex value
   return atomicCAS(place, expected, value);
 }
 
+CREW bool Mark(SalvoIndex *bits, SalvoIndex k)
+{
+  return !(atomicOr(reinterpret_cast<unsigned *>(bits) + (k >> 5), 1u << (k & 31)) >> (k & 31) & 1);
+}
+
 CREW SalvoIndex Peek(const SalvoIndex *place)
 {
   return *(const volatile SalvoIndex *)place;

@@ -109,6 +109,15 @@ CREW SalvoIndex Replace(SalvoIndex *place, SalvoIndex expected, SalvoIndex value
   return held;
 }
 
+/* Sets a bit, and tells whether it was clear. */
+CREW bool Mark(SalvoIndex *bits, SalvoIndex k)
+{
+  const uint32_t held = bits[k / 32], bit = 1u << k % 32;
+
+  bits[k / 32] = (SalvoIndex)(held | bit);
+  return !(held & bit);
+}
+
 /* For places that other threads change in the same phase. */
 CREW SalvoIndex Peek(const SalvoIndex *place)
 {

@@ -19,16 +19,20 @@ typedef struct {
 } Sweep;
 
 /* From the vertices in the queue, which are at level 0. */
-CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *levels, SalvoIndex *queue, SalvoIndex sources, Sweep *result)
+CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *queue, SalvoIndex sources, Sweep *result)
 {
   const SalvoIndex deepest = LEAST_DEPTH + DEPTH_BY_SIDE * (SalvoIndex)sqrtf((float)g.n);
   Sweep            sweep = {sources, 0, 0, 0, 0, {{0, 0, 0}}};
   SalvoIndex       first = 0, before = 0;
   float            least = INFINITY;
-  SalvoIndex      *nearby = Nearby(crew, g.n), *level = nearby ? nearby : levels;
+  SalvoIndex      *seen = Nearby(crew, g.n / 32 + 1); /* a bit for each vertex */
 
-  Copy(crew, level, levels, g.n);
-  Sync(crew);
+  if (seen) {
+    FOR(k, g.n / 32 + 1) seen[k] = 0;
+    Sync(crew);
+    FOR(k, sources) Mark(seen, queue[k]);
+    Sync(crew);
+  }
   for (;; sweep.last++) {
     const Lanes lanes = LanesFor(crew, &g, sweep.reached - first);
     SalvoIndex  weight = 0;
@@ -40,7 +44,9 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *levels, SalvoIndex 
       FOR_LANE_EDGES(e, g, v) {
         const SalvoIndex u = g.neighbor[e];
 
-        if (Replace(&level[u], UNREACHED, sweep.last + 1) == UNREACHED) queue[sweep.reached + Increment(Tally(crew, 0))] = u;
+        if (seen ? !Mark(seen, u) : level[u] != UNREACHED || Replace(&level[u], UNREACHED, sweep.last + 1) != UNREACHED) continue;
+        level[u] = sweep.last + 1;
+        queue[sweep.reached + Increment(Tally(crew, 0))] = u;
       }
     }
     if (weight) IncreaseCommon(Tally(crew, 1), weight);
@@ -59,7 +65,6 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *levels, SalvoIndex 
     first = sweep.reached;
     sweep.reached += added;
   }
-  Copy(crew, levels, level, g.n);
   FOR(k, sweep.reached - first) Raise(Tally(crew, 0), g.n - queue[first + k]);
   Sync(crew);
   sweep.end = g.n - Total(crew, 0);

@@ -71,7 +71,7 @@ CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece
   const bool  found = Cost(*cut) < INFINITY;
   const float size = (float)(found ? cut->weight[SEPARATOR] : piece->latest);
   const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > KNOB(MINSIZE,48.0f) && size > SIGNIFICANT * (float)piece->largest;
-  const bool  coarsen = (matters && piece->losses < MAX_LOSSES) || !found || IsLopsided(&g, *cut);
+  const bool  coarsen = (matters && g.n > KNOB(MINN,0) && piece->losses < MAX_LOSSES) || !found || (g.n > KNOB(MINL,0) && IsLopsided(&g, *cut));
 
   if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart, piece);
   STAMP(*piece, 2);
