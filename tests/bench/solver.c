@@ -1,6 +1,7 @@
 static const char help[] = "Times sparse direct solvers and prints one line of JSON for each; solver.py makes the tables.\n\
   -cases KIND=MATRIX,...  lu, cholesky or ldlt, and a workload's name or a file\n\
-  -solvers NAME,...       salvo, salvo-host (with host operands), cudss, cudss+ (with matching and refinement), mumps, petsc\n\
+  -solvers NAME,...       salvo, salvo-host (with host operands), cudss, cudss+ (with matching and refinement), mumps, petsc,\n\
+                          petsc-cuda (with CUDA operands)\n\
   -columns N              the number of right-hand sides solved together\n\
   -seconds S              how long each repeated call is sampled\n\
   -mumps_max_rows N       MUMPS and PETSc sit out larger cases\n\
@@ -14,7 +15,7 @@ static const char help[] = "Times sparse direct solvers and prints one line of J
 
 enum { MAX_CASES = 256, OVERLAP_ROWS = 2000000 };
 
-static const Peer *const peers[] = {&peerSalvo, &peerSalvoHost, &peerCudss, &peerCudssRefined, &peerMumps, &peerPetsc};
+static const Peer *const peers[] = {&peerSalvo, &peerSalvoHost, &peerCudss, &peerCudssRefined, &peerMumps, &peerPetsc, &peerPetscCuda};
 static const char *const kinds[] = {"lu", "cholesky", "ldlt"};
 static const char *const modes[] = {"solve", "many", "transposed"};
 
@@ -177,7 +178,7 @@ static PetscErrorCode RunCase(const Settings *settings, const char *name, PetscB
     double error = 0;
 
     if (!settings->chosen[p] && !(peers[p] == &peerCudssRefined && cudssWrong)) continue;
-    if ((peers[p] == &peerMumps || peers[p] == &peerPetsc) && n > settings->mumpsMaxRows) continue;
+    if ((peers[p] == &peerMumps || peers[p] == &peerPetsc || peers[p] == &peerPetscCuda) && n > settings->mumpsMaxRows) continue;
     PetscCall(RunPeer(settings, warmUp ? NULL : name, &problem, X, peers[p], &error));
     if (peers[p] == &peerCudss) cudssWrong = (PetscBool)(error > wrong);
   }

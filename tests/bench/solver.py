@@ -36,7 +36,7 @@ SHAPES = [
 GRID_SIDES = {"2d": (10, 20, 32, 55, 100, 173), "3d": (5, 7, 10, 14, 22, 31)}
 CROSSOVER = [
     *(f"{name}{space}:{side}" for name in ("lu=convdiff", "cholesky=poisson") for space, sides in GRID_SIDES.items() for side in sides),
-    *(f"{kind}={matrix}:{n}" for matrix in ("tridiagonal", "banded") for kind in ("lu", "cholesky") for n in (1000, 30000)),
+    *(f"{kind}={matrix}:{n}" for matrix in ("tridiagonal", "banded") for kind in ("lu", "cholesky") for n in (1000, 5000, 30000)),
 ]
 SOLVERS = {"speed": "salvo,cudss,mumps", "accuracy": "salvo,cudss,mumps", "small": "salvo,salvo-host,mumps,petsc"}
 GPU = any(Path("/dev").glob("nvidia*"))
@@ -190,17 +190,20 @@ def print_accuracy(rows: dict[str, Row]) -> None:
 
 
 def print_small(rows: dict[str, Row]) -> None:
+    """MUMPS is timed with host operands only, which flatters it beside CUDA ones."""
     operands = {"salvo-host": "host operands", "salvo": "CUDA operands"}
+    rivals = {"salvo-host": ("petsc", "mumps"), "salvo": ("petsc-cuda", "mumps")}
     lines, ratios = [], {name: list[float]() for name in operands}
     for case, row in rows.items():
-        others = [AGAIN(peer(row, name)) for name in ("petsc", "mumps")]
-        best, n = min((time for time in others if not math.isnan(time)), default=math.nan), next(iter(row.values()))["n"]
-        lines.append([label(case, row), str(n), *map(ms, others)])
+        others, n = {name: AGAIN(peer(row, name)) for name in ("petsc", "petsc-cuda", "mumps")}, next(iter(row.values()))["n"]
+        lines.append([label(case, row), str(n), *map(ms, others.values())])
         for name in operands:
             own = AGAIN(peer(row, name))
+            best = min((others[rival] for rival in rivals[name] if not math.isnan(others[rival])), default=math.nan)
             lines[-1] += [ms(own), peer(row, name).get("backend", "-"), show(best / own, "{:.2f}x")]
             ratios[name] += [best / own] * (n >= 1000)
-    header = ["case", "n", "PETSc", "MUMPS", *(cell for title in operands.values() for cell in (title, "back end", "better peer / Salvo"))]
+    header = ["case", "n", "PETSc", "with CUDA operands", "MUMPS"]
+    header += [cell for title in operands.values() for cell in (title, "back end", "better peer / Salvo")]
     print_table("Factor + solve, ms: the host's solvers, and Salvo by where its operands live", header, lines)
     for name, title in operands.items():
         if summary(ratios[name]) != "-":
@@ -269,6 +272,7 @@ def choose_solvers(asked: str | None, table: str) -> str:
     names = (asked or SOLVERS[table]).split(",")
     if table == "small":
         names = [name for name in names if not name.startswith("cudss") and (GPU or name != "salvo")] + ["salvo-host"] * ("salvo" in names)
+        names += ["petsc-cuda"] * (GPU and "petsc" in names)
     elif table == "accuracy":
         names = ["cudss+" if name == "cudss" else name for name in names if name != "petsc"]
     return ",".join(names)

@@ -33,4 +33,5 @@ typedef struct {
 
 extern const Peer peerSalvo, peerSalvoHost; /* with CUDA operands where there are any; with host operands */
 extern const Peer peerMumps, peerPetsc;
+extern const Peer peerPetscCuda;               /* PETSc's own factorization on the host, given CUDA operands */
 extern const Peer peerCudss, peerCudssRefined; /* with its defaults; with matching and two steps of refinement */

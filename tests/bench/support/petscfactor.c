@@ -52,7 +52,7 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
 {
   const PetscBool isSalvo = (PetscBool)(name == peerSalvo.name || name == peerSalvoHost.name);
   Solver         *solver;
-  PetscBool       hostOperands = (PetscBool)(name != peerSalvo.name);
+  PetscBool       hostOperands = (PetscBool)(name != peerSalvo.name && name != peerPetscCuda.name);
 
   PetscFunctionBeginUser;
   PetscCall(PetscNew(&solver));
@@ -63,8 +63,12 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
   if (problem->kind != KIND_LU) PetscCall(MatSetOption(solver->A, MAT_SYMMETRIC, PETSC_TRUE));
   /* The peers are told that a matrix is positive definite. Salvo has to find out. */
   if (problem->kind == KIND_CHOLESKY && !isSalvo) PetscCall(MatSetOption(solver->A, MAT_SPD, PETSC_TRUE));
-  PetscCall(
-      MatGetFactor(solver->A, isSalvo ? MATSOLVERSALVO : name, problem->kind == KIND_LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, &solver->F));
+  PetscCall(MatGetFactor(solver->A,
+                         isSalvo                      ? MATSOLVERSALVO
+                         : name == peerPetscCuda.name ? MATSOLVERPETSC
+                                                      : name,
+                         problem->kind == KIND_LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, &solver->F));
+  solver->crossing = (PetscBool)(solver->onDevice && !isSalvo);
   PetscCheck(solver->F, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s is not registered", name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,7 +110,7 @@ static PetscErrorCode Analyse(void *context)
   PetscFunctionBeginUser;
   PetscCall(FactorSymbolic(solver->F, solver->A));
   PetscCall(CheckFactor(solver));
-  if (!solver->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!solver->onDevice || solver->crossing) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSalvoGetInfo(solver->F, &info));
   PetscCall(PetscStrcmp(info.backend, "host", &solver->crossing));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -193,3 +197,4 @@ const Peer peerSalvo = {MATSOLVERSALVO, FindSalvo, Create, Analyse, Factor, Solv
 const Peer peerSalvoHost = {"salvo-host", FindSalvo, Create, Analyse, Factor, Solve, Fetch, ReportSalvo, Destroy};
 const Peer peerMumps = {MATSOLVERMUMPS, FindMumps, Create, Analyse, Factor, Solve, Fetch, ReportHost, Destroy};
 const Peer peerPetsc = {MATSOLVERPETSC, FindPetsc, Create, Analyse, Factor, Solve, Fetch, ReportHost, Destroy};
+const Peer peerPetscCuda = {"petsc-cuda", FindPetsc, Create, Analyse, Factor, Solve, Fetch, ReportHost, Destroy};
