@@ -65,8 +65,10 @@ static PetscErrorCode FindLongSums(SalvoSolver *solver)
   PetscFunctionBegin;
   PetscCall(PetscCalloc2(A->n, &inColumn, A->n, &inFronts));
   for (SalvoIndex e = 0; e < A->start[A->n]; e++) inColumn[A->column[e]]++;
-  for (SalvoIndex k = 0; k < plan->borderCount; k++) inFronts[plan->borders[k]]++;
-  for (SalvoIndex f = 0; f < plan->frontCount; f++) strips = PetscMax(strips, plan->fronts[f].strips);
+  for (const SalvoFront *front = plan->fronts; front < plan->fronts + plan->frontCount; front++) {
+    for (SalvoIndex k = 0; k < front->borderRows; k++) inFronts[plan->borders[front->border + k]]++;
+    strips = PetscMax(strips, front->strips);
+  }
   for (SalvoIndex k = 0; k < A->n && !solver->longSums; k++) {
     const SalvoIndex i = plan->order.row[k];
 

@@ -24,37 +24,28 @@ static Counters CountersOf(const SalvoSolver *s)
 
 #define MirrorPlanArray(array, count) SalvoMirror(engine, &s->planned.array, plan->array, (count) * sizeof(*plan->array))
 
-static PetscErrorCode UploadSources(SalvoSolver *s)
-{
-  SalvoIndex *sources;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(s->plan.entryCount, &sources));
-  for (SalvoIndex k = 0; k < s->plan.entryCount; k++) sources[k] = s->kept[s->plan.sources[k]];
-  PetscCall(SalvoUpload(&s->engine, &s->planned.sources, sources, s->plan.entryCount * sizeof(*sources)));
-  PetscCall(PetscFree(sources));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode MakePlanResident(SalvoSolver *s)
 {
   const SalvoPlan *plan = &s->plan;
   SalvoEngine     *engine = &s->engine;
+  const int        apart = plan->position[0] != plan->position[1];
 
   PetscFunctionBegin;
   if (s->planResident) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventBegin(SALVO_Upload, 0, 0, 0, 0));
   PetscCall(MirrorPlanArray(fronts, plan->frontCount));
   PetscCall(MirrorPlanArray(children, plan->childCount));
   PetscCall(MirrorPlanArray(strips, plan->stripCount));
   PetscCall(MirrorPlanArray(borders, plan->borderCount));
   PetscCall(MirrorPlanArray(maps, plan->mapCount));
-  PetscCall(s->kept ? UploadSources(s) : MirrorPlanArray(sources, plan->entryCount));
+  PetscCall(MirrorPlanArray(sources, plan->entryCount));
   PetscCall(MirrorPlanArray(places, plan->entryCount));
   PetscCall(MirrorPlanArray(tasks, plan->taskCount));
   PetscCall(MirrorPlanArray(steps, plan->stepCount));
-  for (int side = 0; side < SalvoPlanSides(plan); side++) PetscCall(MirrorPlanArray(position[side], plan->order.n));
+  for (int side = 0; side <= apart; side++) PetscCall(MirrorPlanArray(position[side], plan->order.n));
   SalvoReserve(engine, &s->planned.counters, CounterBytes(plan));
   s->planResident = !engine->wanted;
+  PetscCall(PetscLogEventEnd(SALVO_Upload, 0, 0, 0, 0));
   s->factors = (SalvoFactors){
       .n = plan->order.n,
       .symmetric = plan->symmetric,
@@ -65,7 +56,7 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
       .maps = s->planned.maps.data,
       .places = s->planned.places.data,
       .order = {plan->order.row, plan->order.column},
-      .position = {s->planned.position[0].data, s->planned.position[!plan->symmetric].data},
+      .position = {s->planned.position[0].data, s->planned.position[apart].data},
       .pivots = s->held.pivots.data,
   };
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -87,7 +78,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
   const Counters    counters = CountersOf(s);
   const SalvoValues values = {
       .n = n,
-      .entries = s->keptCount,
+      .entries = s->plan.entryCount,
       .symmetric = s->matrix.symmetric,
       .row = s->held.row.data,
       .column = s->held.column.data,
@@ -96,7 +87,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
       .exponent = counters.exponent,
       .values = s->held.values.data,
       .sources = s->planned.sources.data,
-      .scaled = s->factors.arena + arenaSize - s->keptCount,
+      .scaled = s->factors.arena + arenaSize - s->plan.entryCount,
       .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + (s->matrix.symmetric ? 0 : n)},
       .status = counters.status,
   };

@@ -2,62 +2,59 @@
    upper triangle. */
 #include "numeric.h"
 
-static PetscErrorCode NumberKept(SalvoSolver *s)
+typedef enum { LIST_ROWS, LIST_COLUMNS, LIST_SOURCES, LIST_DIAGONAL } List;
+
+/* Uploads one index for each entry of the private copy, or for each row. They pass through list. */
+static PetscErrorCode UploadList(SalvoSolver *s, List what, SalvoIndex *list, SalvoBuffer *buffer)
 {
   const SalvoPattern *A = &s->matrix.pattern;
-  SalvoIndex         *mirrored; /* by row: its next kept entry to the right of the diagonal */
+  const SalvoIndex   *kept = s->plan.kept, *from = what == LIST_COLUMNS ? A->column : s->matrix.source;
 
   PetscFunctionBegin;
-  s->keptCount = s->matrix.symmetric ? 0 : A->start[A->n];
-  if (!s->matrix.symmetric) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!s->kept) PetscCall(PetscMalloc1(A->start[A->n], &s->kept));
-  PetscCall(PetscMalloc1(A->n, &mirrored));
+#pragma omp parallel for num_threads(SalvoThreads()) if (s->plan.entryCount > SALVO_PARALLEL_ENTRIES)
   for (SalvoIndex i = 0; i < A->n; i++) {
-    mirrored[i] = s->keptCount + 1;
-    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) s->kept[e] = A->column[e] < i ? mirrored[A->column[e]]++ : s->keptCount++;
+    const SalvoIndex end = A->start[i + 1], keptEnd = kept ? kept[end - 1] + 1 : end;
+    const SalvoIndex keptBegin = !kept || !i ? A->start[i] : kept[A->start[i] - 1] + 1;
+
+    if (what == LIST_DIAGONAL) list[i] = keptBegin;
+    for (SalvoIndex k = keptBegin; what != LIST_DIAGONAL && k < keptEnd; k++) list[k] = what == LIST_ROWS ? i : from[k + end - keptEnd];
   }
-  PetscCall(PetscFree(mirrored));
+  PetscCall(SalvoUpload(&s->engine, buffer, list, (what == LIST_DIAGONAL ? A->n : s->plan.entryCount) * sizeof(*list)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SalvoSolverMakeMatrixResident(SalvoSolver *s)
 {
-  const SalvoPattern *A = &s->matrix.pattern;
-  SalvoEngine        *engine = &s->engine;
-  SalvoIndex         *row, *column, *source, *diagonal;
+  const size_t n = s->matrix.pattern.n, count = s->plan.entryCount;
+  SalvoEngine *engine = &s->engine;
+  SalvoIndex  *list;
 
   PetscFunctionBegin;
   if (s->matrixResident) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(NumberKept(s));
-
-  const size_t n = A->n, count = s->keptCount;
-
-  PetscCall(PetscMalloc4(count, &row, count, &column, s->matrix.source ? count : 0, &source, n, &diagonal));
-  for (SalvoIndex i = 0, k = 0; i < A->n; i++) {
-    diagonal[i] = k;
-    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
-      if (s->matrix.symmetric && A->column[e] < i) continue;
-      if (s->matrix.source) source[k] = s->matrix.source[e];
-      column[k] = A->column[e];
-      row[k++] = i;
-    }
+  PetscCall(PetscLogEventBegin(SALVO_Upload, 0, 0, 0, 0));
+  PetscCall(SalvoMallocDense(count, &list));
+  PetscCall(UploadList(s, LIST_ROWS, list, &s->held.row));
+  if (s->matrix.symmetric) {
+    PetscCall(UploadList(s, LIST_COLUMNS, list, &s->held.column));
+    PetscCall(UploadList(s, LIST_SOURCES, list, &s->held.source));
+    PetscCall(UploadList(s, LIST_DIAGONAL, list, &s->held.diagonal));
+  } else {
+    PetscCall(SalvoMirror(engine, &s->held.column, s->matrix.pattern.column, count * sizeof(*list)));
+    if (s->matrix.source) PetscCall(SalvoMirror(engine, &s->held.source, s->matrix.source, count * sizeof(*list)));
   }
-  PetscCall(SalvoUpload(engine, &s->held.row, row, count * sizeof(*row)));
-  PetscCall(SalvoUpload(engine, &s->held.column, column, count * sizeof(*column)));
-  if (s->matrix.source) PetscCall(SalvoUpload(engine, &s->held.source, source, count * sizeof(*source)));
-  if (s->matrix.symmetric) PetscCall(SalvoUpload(engine, &s->held.diagonal, diagonal, n * sizeof(*diagonal)));
-  PetscCall(PetscFree4(row, column, source, diagonal));
+  PetscCall(PetscFree(list));
   if (s->base) PetscCall(SalvoMirror(engine, &s->held.base, s->base, n * sizeof(SalvoIndex)));
   SalvoReserve(engine, &s->held.values, count * sizeof(SalvoScalar));
   SalvoReserve(engine, &s->held.scales, SalvoPlanSides(&s->plan) * n * sizeof(SalvoReal));
   SalvoReserve(engine, &s->held.pivots, n * sizeof(SalvoReal));
   s->matrixResident = !engine->wanted;
+  PetscCall(PetscLogEventEnd(SALVO_Upload, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from, const SalvoIndex *source, SalvoReal shift)
 {
-  const SalvoGather gather = {s->keptCount, source, s->held.row.data, s->held.column.data, from, s->held.values.data, shift};
+  const SalvoGather gather = {s->plan.entryCount, source, s->held.row.data, s->held.column.data, from, s->held.values.data, shift};
 
   PetscFunctionBegin;
   SalvoLaunch(&s->engine, gather, &gather);
@@ -101,8 +98,8 @@ PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *s, SalvoScalar **values)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(entries, values));
-  PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, s->keptCount * sizeof(**values)));
+  PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, s->plan.entryCount * sizeof(**values)));
   /* In place, since kept[e] <= e. */
-  for (SalvoIndex e = entries - 1; s->kept && e >= 0; e--) (*values)[e] = (*values)[s->kept[e]];
+  for (SalvoIndex e = entries - 1; s->plan.kept && e >= 0; e--) (*values)[e] = (*values)[s->plan.kept[e]];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

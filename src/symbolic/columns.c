@@ -2,15 +2,17 @@
 #include <salvo/private/symbolic.h>
 
 /* Row i of the factors lies on the paths from its earlier neighbours up to i. Counts, and also stores once columns->rows exists. */
-static void WalkRows(const SalvoPattern *graph, const SalvoIndex *parent, SalvoIndex *visitor, SalvoColumns *columns)
+static void WalkRows(const SalvoPattern *graph, SalvoIndex *parent, SalvoIndex *visitor, SalvoColumns *columns)
 {
   for (SalvoIndex i = 0; i < graph->n; i++) {
     visitor[i] = i;
+    parent[i] = -1;
     if (columns->rows) columns->rows[columns->start[i + 1]] = i;
     columns->start[i + 1]++;
     for (SalvoIndex e = graph->start[i]; e < graph->start[i + 1]; e++) {
       for (SalvoIndex j = graph->column[e]; j < i && visitor[j] != i; j = parent[j]) {
         visitor[j] = i;
+        if (parent[j] < 0) parent[j] = i;
         if (columns->rows) columns->rows[columns->start[j + 1]] = i;
         columns->start[j + 1]++;
       }
@@ -18,10 +20,10 @@ static void WalkRows(const SalvoPattern *graph, const SalvoIndex *parent, SalvoI
   }
 }
 
-static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoOrder *order, SalvoColumns *columns)
+static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *plan, SalvoColumns *columns)
 {
-  const SalvoIndex n = order->n;
-  SalvoOrder       unpaired = {.n = n, .nodes = n, .row = order->row, .column = order->column};
+  const SalvoIndex n = pattern->n;
+  SalvoOrder       unpaired = {.n = n, .nodes = n, .row = plan->order.row, .column = plan->order.column};
   SalvoPattern     graph;
   SalvoIndex      *parent, *visitor, entries = 0;
 
@@ -29,7 +31,6 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoOrder *or
   PetscCall(PetscMalloc3(n + 1, &unpaired.start, n, &parent, n, &visitor));
   for (SalvoIndex k = 0; k <= n; k++) unpaired.start[k] = k;
   PetscCall(SalvoGraphCreate(pattern, &unpaired, &graph));
-  PetscCall(SalvoEliminationTree(&graph, parent));
   PetscCall(PetscCalloc1(n + 1, &columns->start));
   WalkRows(&graph, parent, visitor, columns);
   for (SalvoIndex k = 1; k <= n; k++) entries += columns->start[k];
@@ -87,7 +88,7 @@ PetscErrorCode SalvoColumnsCreate(const SalvoPattern *pattern, const SalvoPlan *
 {
   PetscFunctionBegin;
   *columns = (SalvoColumns){.entries = plan->entryCount};
-  PetscCall(FindRows(pattern, &plan->order, columns));
+  PetscCall(FindRows(pattern, plan, columns));
   PetscCall(FindTargets(pattern->n, columns));
   PetscCall(PlaceEntries(plan, columns));
   PetscFunctionReturn(PETSC_SUCCESS);

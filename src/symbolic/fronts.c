@@ -1,144 +1,109 @@
-/* The rows of each front, their cutting into strips, and the maps from a front to its children. */
-#include <salvo/private/symbolic.h>
+/* The positions of the pivots, the room of each front in the plan's tables, and its strips. */
+#include "planner.h"
 
-/* Up to this size a front is worked on by single warps, which waste less on padding; past it, sharing operands among four pays. */
-#define NARROW_FRONT 160
-
-/* Node by node, walks from each earlier neighbour's front up to the node's own. The fronts passed have the node in their border,
-   which therefore comes out ascending. Counts, and also stores once plan->borders exists. */
-static PetscErrorCode WalkBorders(const SalvoPattern *graph, const SalvoFrontTree *tree, const SalvoIndex *sequence, SalvoPlan *plan)
+/* The node that absorbed this one must have been placed. */
+static inline void PlaceNode(const SalvoPlanner *p, SalvoIndex v)
 {
-  const SalvoIndex *start = plan->order.start;
-  SalvoIndex       *visitor;
+  const SalvoOrder *order = p->order;
+  SalvoPlan        *plan = p->plan;
+  SalvoNode        *node = &p->nodes[v];
+
+  if (!(p->flags[v] & SALVO_NODE_HEAD)) node->end += p->nodes[node->into].end;
+  for (SalvoIndex first = order->start[v], k = order->start[v + 1] - 1, position = node->end - 1; k >= first; k--, position--) {
+    plan->position[0][plan->order.row[position] = order->row[k]] = position;
+    if (!p->aligned) plan->position[1][plan->order.column[position] = order->column[k]] = position;
+    if (p->paired) p->paired[position] = k > first;
+  }
+}
+
+PetscErrorCode SalvoPlanPositions(SalvoPlanner *p)
+{
+  const SalvoIndex n = p->order->n, count = p->order->nodes;
+  SalvoPlan       *plan = p->plan;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(tree->count, &visitor));
-  for (SalvoIndex f = 0; f < tree->count; f++) plan->fronts[f].borderRows = 0;
-  for (SalvoIndex k = 0; k < graph->n; k++) {
-    const SalvoIndex v = sequence[k];
-
-    for (SalvoIndex e = graph->start[v]; e < graph->start[v + 1]; e++) {
-      for (SalvoIndex f = tree->frontOf[graph->column[e]]; f < tree->frontOf[v] && visitor[f] != k + 1; f = tree->parent[f]) {
-        SalvoFront *front = &plan->fronts[f];
-
-        visitor[f] = k + 1;
-        for (SalvoIndex position = start[k]; position < start[k + 1]; position++, front->borderRows++) {
-          if (plan->borders) plan->borders[front->border + front->borderRows] = position;
-        }
-      }
+  PetscCall(SalvoMallocDense((p->aligned ? 1 : 2) * (size_t)n, &plan->order.row));
+  plan->order.column = p->aligned ? plan->order.row : plan->order.row + n;
+  if (count < n) PetscCall(PetscMalloc1(n, &p->paired));
+  for (SalvoIndex k = p->topCount - 1; k >= 0; k--) PlaceNode(p, p->tops[k]);
+#pragma omp parallel for num_threads(p->threads)
+  for (int chunk = 0; chunk < p->chunks; chunk++) {
+    for (SalvoIndex begin = SalvoChunkStart(count, chunk, p->chunks), v = SalvoChunkStart(count, chunk + 1, p->chunks) - 1; v >= begin;
+         v--) {
+      if (!(p->flags[v] & SALVO_NODE_TOP)) PlaceNode(p, v);
     }
   }
-  PetscCall(PetscFree(visitor));
+  PetscCall(PetscFree(p->nodes));
+  PetscCall(PetscFree2(p->flags, p->tops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Inside a front, nodes keep the order given, which a pivot search may have chosen for stability. */
-PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree, SalvoPlan *plan)
+/* A bound, for either size of tile that the front may get. */
+static SalvoOffset MostTiles(const SalvoPlan *plan, const SalvoFront *front)
 {
-  SalvoIndex *sequence, *start;
-  SalvoOffset borders = 0;
+  const SalvoIndex  rows = SALVO_NARROW_TILE - 1;
+  const SalvoOffset pivotStrips = (front->pivots + rows - 1) / rows;
 
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc2(order->nodes, &sequence, tree->count + 1, &start));
-  for (SalvoIndex v = 0; v < order->nodes; v++) start[tree->frontOf[v] + 1]++;
-  SalvoCountsToStarts(tree->count, start);
-  for (SalvoIndex v = 0; v < order->nodes; v++) sequence[start[tree->frontOf[v] + 1]++] = v;
-  PetscCall(SalvoOrderPermute(order, sequence, &plan->order));
-
-  plan->frontCount = tree->count;
-  PetscCall(PetscCalloc1(tree->count, &plan->fronts));
-  PetscCall(WalkBorders(graph, tree, sequence, plan));
-  for (SalvoIndex f = 0; f < tree->count; f++) {
-    SalvoFront *front = &plan->fronts[f];
-
-    front->parent = tree->parent[f];
-    front->first = plan->order.start[start[f]];
-    front->pivots = plan->order.start[start[f + 1]] - front->first;
-    front->border = (SalvoIndex)borders;
-    borders += front->borderRows;
-  }
-  PetscCall(SalvoIndexCast(borders, &plan->borderCount));
-  PetscCall(PetscMalloc1(borders, &plan->borders));
-  PetscCall(WalkBorders(graph, tree, sequence, plan));
-  PetscCall(PetscFree2(sequence, start));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return pivotStrips * (pivotStrips + (front->borderRows + rows - 1) / rows) * SalvoPlanSides(plan);
 }
 
-/* node walks the order; a strip ends one row early rather than split a 2x2 pivot. */
-static void CutFront(SalvoPlan *plan, SalvoFront *front, SalvoIndex *node)
+/* By the bounds on the borders, which leave small gaps where siblings were joined or grouped, or a front meets one row of a pair. */
+PetscErrorCode SalvoPlanTables(SalvoPlanner *p)
 {
-  const SalvoIndex *start = plan->order.start, rows = front->pivots + front->borderRows;
-
-  front->strip = plan->stripCount;
-  for (SalvoIndex first = 0, end; first < rows; first = end) {
-    end = PetscMin(first + front->tile, first < front->pivots ? front->pivots : rows);
-    if (first < front->pivots) {
-      while (*node < plan->order.nodes && start[*node + 1] <= front->first + end) ++*node;
-      end = start[*node] - front->first;
-      front->pivotStrips++;
-    }
-    plan->strips[plan->stripCount++] = (SalvoStrip){.first = first, .rows = end - first};
-  }
-  front->strips = plan->stripCount - front->strip;
-}
-
-/* A front is narrow only if its whole subtree is, so that the narrow ones can all run first. */
-PetscErrorCode SalvoPlanStrips(SalvoPlan *plan)
-{
-  const SalvoOffset most = ((SalvoOffset)plan->order.n + plan->borderCount) / (SALVO_NARROW_TILE - 1) + 2 * (SalvoOffset)plan->frontCount;
-  SalvoOffset       slots = 2 * (SalvoOffset)plan->order.n;
-  SalvoIndex        node = 0;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(most, &plan->strips));
-  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
-    SalvoFront *front = &plan->fronts[f];
-
-    if (!front->tile) front->tile = front->pivots + front->borderRows > NARROW_FRONT ? SALVO_WIDE_TILE : SALVO_NARROW_TILE;
-    if (front->tile == SALVO_WIDE_TILE && front->parent >= 0) plan->fronts[front->parent].tile = SALVO_WIDE_TILE;
-    CutFront(plan, front, &node);
-    front->slot = (SalvoIndex)slots;
-    slots += front->borderRows;
-  }
-  PetscCall(SalvoIndexCast(slots + plan->order.n, &plan->slots)); /* b follows them */
-  plan->slots -= plan->order.n;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static void MapChild(const SalvoPlan *plan, const SalvoFront *front, const SalvoFront *child, SalvoIndex *map)
-{
-  const SalvoIndex *border = plan->borders + child->border;
-
-  for (SalvoIndex row = 0, k = 0; row < front->pivots + front->borderRows; row++) {
-    map[row] = k < child->borderRows && border[k] == SalvoFrontPosition(front, plan->borders, row) ? child->slot + k++ : -1;
-  }
-}
-
-PetscErrorCode SalvoPlanMaps(SalvoPlan *plan)
-{
+  SalvoPlan  *plan = p->plan;
   SalvoFront *fronts = plan->fronts;
+  SalvoOffset borders = 0, tiles = 0;
+  SalvoIndex  fitting;
 
   PetscFunctionBegin;
+  PetscCall(PetscMalloc1(plan->frontCount, &p->firstTile));
   for (SalvoIndex f = 0; f < plan->frontCount; f++) {
-    if (fronts[f].parent >= 0) fronts[fronts[f].parent].children++;
-    fronts[f].child = plan->childCount;
-    fronts[f].map = plan->mapCount;
-    plan->childCount += fronts[f].children;
-    plan->mapCount += (SalvoOffset)fronts[f].children * (fronts[f].pivots + fronts[f].borderRows);
-    fronts[f].children = 0;
-  }
-  PetscCall(PetscMalloc1(plan->childCount, &plan->children));
-  PetscCall(PetscMalloc1(plan->mapCount, &plan->maps));
-  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
-    const SalvoFront *child = &fronts[f];
-    const SalvoIndex  side = child->strips - child->pivotStrips;
-    SalvoFront       *front;
+    SalvoFront *front = &fronts[f];
 
-    if (child->parent < 0) continue;
-    front = &fronts[child->parent];
-    MapChild(plan, front, child, plan->maps + front->map + (SalvoOffset)front->children * (front->pivots + front->borderRows));
-    plan->children[front->child + front->children++] = (SalvoChild){child->block, f, child->borderRows, child->slot};
-    front->childTiles += plan->symmetric ? side * (side + 1) / 2 : side * side;
+    if (front->parent >= 0) fronts[front->parent].children++;
+    front->child = plan->childCount += front->children;
+    front->map = plan->mapCount;
+    front->border = (SalvoIndex)borders;
+    front->slot = (SalvoIndex)(2 * (SalvoOffset)plan->order.n + borders);
+    p->firstTile[f] = (SalvoIndex)tiles;
+    plan->mapCount += (SalvoOffset)front->children * (front->pivots + front->borderRows);
+    borders += front->borderRows;
+    tiles += MostTiles(plan, front) + 1;
+  }
+  PetscCall(SalvoIndexCast(3 * (SalvoOffset)plan->order.n + borders, &fitting)); /* b follows the slots */
+  PetscCall(SalvoIndexCast(tiles, &fitting));
+  plan->borderCount = (SalvoIndex)borders;
+  plan->slots = 2 * plan->order.n + plan->borderCount;
+  PetscCall(SalvoMallocDense(plan->childCount, &plan->children));
+  for (SalvoIndex f = plan->frontCount - 1; f >= 0; f--) {
+    if (fronts[f].parent >= 0) plan->children[--fronts[fronts[f].parent].child] = (SalvoChild){.front = f, .slot = fronts[f].slot};
+  }
+  PetscCall(SalvoMallocDense(borders, &plan->borders));
+  PetscCall(SalvoMallocDense(plan->mapCount, &plan->maps));
+  PetscCall(SalvoMallocDense(plan->entryCount, &plan->sources));
+  PetscCall(SalvoMallocDense(plan->entryCount, &plan->places));
+  PetscCall(SalvoMallocDense(tiles, &p->tileStart));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoPlanStrips(SalvoPlanner *p)
+{
+  SalvoPlan *plan = p->plan;
+
+  PetscFunctionBegin;
+  for (SalvoFront *front = plan->fronts; front < plan->fronts + plan->frontCount; front++) {
+    front->strip = plan->stripCount;
+    plan->stripCount += front->strips;
+  }
+  PetscCall(SalvoMallocDense(plan->stripCount, &plan->strips));
+#pragma omp parallel for num_threads(p->threads)
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+    const SalvoFront *front = &plan->fronts[f];
+
+    for (SalvoIndex s = 0, first = 0, end; s < front->strips; s++, first = end) {
+      end = SalvoStripEnd(p, front, first);
+      plan->strips[front->strip + s] = (SalvoStrip){.first = first, .rows = end - first};
+    }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

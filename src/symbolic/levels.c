@@ -1,18 +1,5 @@
 /* Sorts fronts into levels: the batches whose tasks are interleaved in the schedule. */
-#include <salvo/private/symbolic.h>
-
-typedef struct {
-  SalvoIndex level, pivotStrips, front;
-} Rank;
-
-static int CompareRanks(const void *left, const void *right)
-{
-  const Rank *a = left, *b = right;
-
-  return a->level != b->level               ? a->level - b->level
-         : a->pivotStrips != b->pivotStrips ? b->pivotStrips - a->pivotStrips
-                                            : a->front - b->front;
-}
+#include "planner.h"
 
 /* Narrow fronts run as early as they can, which fills the first levels. Wide ones follow as late as they can, so that a large
    contribution block lives from one level to the next only. */
@@ -52,22 +39,33 @@ static PetscErrorCode MeasureChain(SalvoPlan *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A stable counting sort of the fronts in from, or of all in turn, by key[front]. start is zeroed, with one more item than there are keys. */
+static void SortFronts(SalvoIndex count, const SalvoIndex *from, const SalvoIndex *key, SalvoIndex keys, SalvoIndex *start, SalvoIndex *to)
+{
+  for (SalvoIndex f = 0; f < count; f++) start[key[f] + 1]++;
+  SalvoCountsToStarts(keys, start);
+  for (SalvoIndex k = 0; k < count; k++) to[start[key[from ? from[k] : k] + 1]++] = from ? from[k] : k;
+}
+
 PetscErrorCode SalvoPlanLevels(SalvoPlan *plan)
 {
-  Rank *ranks;
+  const SalvoIndex count = plan->frontCount;
+  SalvoIndex      *level, *shortness, *byStrips, *start;
 
   PetscFunctionBegin;
   AssignLevels(plan);
-  PetscCall(PetscMalloc1(plan->frontCount + 1, &ranks));
-  for (SalvoIndex f = 0; f < plan->frontCount; f++) ranks[f] = (Rank){plan->fronts[f].level, plan->fronts[f].pivotStrips, f};
-  qsort(ranks, plan->frontCount, sizeof(*ranks), CompareRanks);
-  PetscCall(PetscMalloc1(plan->frontCount, &plan->sequence));
-  PetscCall(PetscCalloc1(plan->levels + 1, &plan->levelStart));
-  for (SalvoIndex k = 0; k < plan->frontCount; k++) {
-    plan->sequence[k] = ranks[k].front;
-    plan->levelStart[ranks[k].level + 1] = k + 1;
-  }
-  PetscCall(PetscFree(ranks));
   PetscCall(MeasureChain(plan));
+  PetscCall(PetscMalloc3(count, &level, count, &shortness, count, &byStrips));
+  for (SalvoIndex f = 0; f < count; f++) {
+    level[f] = plan->fronts[f].level;
+    shortness[f] = plan->chain - plan->fronts[f].pivotStrips;
+  }
+  PetscCall(PetscCalloc1(plan->chain + 2, &start));
+  PetscCall(PetscCalloc1(plan->levels + 1, &plan->levelStart));
+  PetscCall(PetscMalloc1(count, &plan->sequence));
+  SortFronts(count, NULL, shortness, plan->chain + 1, start, byStrips);
+  SortFronts(count, byStrips, level, plan->levels, plan->levelStart, plan->sequence);
+  PetscCall(PetscFree(start));
+  PetscCall(PetscFree3(level, shortness, byStrips));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

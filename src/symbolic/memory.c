@@ -1,6 +1,6 @@
 /* Lays out one arena. Factors fill it from the bottom in the order they are written; contribution blocks borrow, by lifetime,
    what the factors have not yet reached. */
-#include <salvo/private/symbolic.h>
+#include "planner.h"
 
 /* The blocks and A may reach this share of the factors' entries past them, or for a small matrix this many entries. */
 #define SPARE_SHARE   0.26
@@ -207,11 +207,10 @@ static SalvoOffset LayOutWithin(const Layout *l, SalvoOffset aim)
 }
 
 /* The scaled entries of A lie above the blocks. Once both are dead, their room serves a solve with one right-hand side. */
-PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan)
+PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
 {
-  const SalvoOffset entries = pattern->start[pattern->n], assembled = plan->symmetric ? (entries + pattern->n) / 2 : entries;
-  const SalvoOffset workspace = (SalvoOffset)plan->slots + pattern->n + 1;
-  const SalvoOffset spare = (SalvoOffset)PetscMax(SPARE_SHARE * plan->nonzeros, SalvoLavishness(pattern->n) * SPARE_ENTRIES);
+  const SalvoOffset workspace = (SalvoOffset)plan->slots + plan->order.n + 1;
+  const SalvoOffset spare = (SalvoOffset)PetscMax(SPARE_SHARE * plan->nonzeros, SalvoLavishness(plan->order.n) * SPARE_ENTRIES);
   const SalvoIndex  fronts = plan->frontCount;
   Layout            l = {.plan = plan};
 
@@ -220,7 +219,7 @@ PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan)
   PetscCall(PetscMalloc6(fronts + 1, &l.marks, fronts, &l.blocks, fronts, &l.parts, fronts, &l.lots, fronts, &l.placed, fronts, &l.latest));
   PlaceFactors(&l);
   PoolBlocks(&l);
-  plan->arenaSize = LayOutWithin(&l, plan->factorSize + PetscMax(spare, workspace) - assembled) + assembled;
+  plan->arenaSize = LayOutWithin(&l, plan->factorSize + PetscMax(spare, workspace) - plan->entryCount) + plan->entryCount;
   plan->arenaSize = PetscMax(plan->arenaSize, plan->factorSize + workspace);
   for (SalvoIndex k = 0; k < fronts; k++) {
     SalvoFront *front = &plan->fronts[plan->sequence[k]];
@@ -229,7 +228,7 @@ PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan)
     front->stage = l.marks[block->birth].stage;
     front->block = l.lots[part->within].offset + part->offset + block->offset;
   }
-  for (SalvoIndex s = 0; s < plan->stageCount; s++) plan->stages[s].count = 0;
+  for (SalvoIndex c = 0; c < plan->childCount; c++) plan->children[c].block = plan->fronts[plan->children[c].front].block;
   PetscCall(PetscFree6(l.marks, l.blocks, l.parts, l.lots, l.placed, l.latest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,28 @@
 /* Builds a plan from a pattern and an elimination order. */
-#include <salvo/private/symbolic.h>
+#include <sys/mman.h>
+#include "planner.h"
+
+PetscLogEvent        SALVO_Upload;
+static PetscLogEvent SALVO_Tree, SALVO_Fronts, SALVO_Maps, SALVO_Schedule;
+
+PetscErrorCode SalvoPlanRegisterEvents(void)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("SalvoTree", SALVO_CLASSID, &SALVO_Tree));
+  PetscCall(PetscLogEventRegister("SalvoFronts", SALVO_CLASSID, &SALVO_Fronts));
+  PetscCall(PetscLogEventRegister("SalvoMaps", SALVO_CLASSID, &SALVO_Maps));
+  PetscCall(PetscLogEventRegister("SalvoSchedule", SALVO_CLASSID, &SALVO_Schedule));
+  PetscCall(PetscLogEventRegister("SalvoUpload", SALVO_CLASSID, &SALVO_Upload));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoPreferHugePages(void *memory, size_t bytes)
+{
+  const size_t skipped = -(uintptr_t)memory % SALVO_HUGE_PAGE;
+
+  if (bytes >= skipped + SALVO_HUGE_PAGE) (void)madvise((char *)memory + skipped, (bytes - skipped) & -SALVO_HUGE_PAGE, MADV_HUGEPAGE);
+  return PETSC_SUCCESS;
+}
 
 PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
 {
@@ -11,55 +34,55 @@ PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void CountWork(const SalvoOrder *order, const SalvoIndex *border, SalvoPlan *plan)
-{
-  for (SalvoIndex v = 0; v < order->nodes; v++) {
-    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
-      const double below = border[v] + (order->start[v + 1] - 1 - k);
-
-      plan->nonzeros += 1 + SalvoPlanSides(plan) * below;
-      plan->flops += plan->symmetric ? below * (below + 2) : below * (2 * below + 1);
-    }
-  }
-}
-
-/* Works on the pattern of A + A^T after order's permutations. */
+/* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. */
 PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan)
 {
-  SalvoPattern   graph;
-  SalvoFrontTree tree;
-  SalvoIndex    *parent, *border;
+  SalvoPlanner p = {plan, pattern, order, .threads = pattern->start[pattern->n] > SALVO_PARALLEL_ENTRIES ? SalvoThreads() : 1};
 
   PetscFunctionBegin;
-  *plan = (SalvoPlan){.symmetric = symmetric};
-  PetscCall(SalvoGraphCreate(pattern, order, &graph));
-  PetscCall(PetscMalloc2(graph.n, &parent, graph.n, &border));
-  PetscCall(SalvoEliminationTree(&graph, parent));
-  PetscCall(SalvoCountBorders(&graph, order, parent, border));
-  CountWork(order, border, plan);
-  PetscCall(SalvoAmalgamate(plan, order, parent, border, &tree));
-  PetscCall(PetscFree2(parent, border));
-  PetscCall(SalvoPlanFronts(&graph, order, &tree, plan));
-  PetscCall(PetscFree2(tree.parent, tree.frontOf));
-  PetscCall(SalvoPatternDestroy(&graph));
+  *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n};
+  PetscCall(PetscLogEventBegin(SALVO_Tree, 0, 0, 0, 0));
+  PetscCall(SalvoPlanMirrors(&p));
+  PetscCall(SalvoPlanTree(&p));
+  PetscCall(SalvoPlanCounts(&p));
+  PetscCall(PetscLogEventEnd(SALVO_Tree, 0, 0, 0, 0));
 
-  PetscCall(SalvoPlanStrips(plan));
+  PetscCall(PetscLogEventBegin(SALVO_Fronts, 0, 0, 0, 0));
+  PetscCall(SalvoPlanMergers(&p));
+  PetscCall(SalvoPlanFamilies(&p));
+  PetscCall(SalvoPlanPositions(&p));
+  PetscCall(PetscLogEventEnd(SALVO_Fronts, 0, 0, 0, 0));
+
+  PetscCall(PetscLogEventBegin(SALVO_Maps, 0, 0, 0, 0));
+  PetscCall(SalvoPlanTables(&p));
+  PetscCall(SalvoPlanAssembly(&p));
+  PetscCall(SalvoPatternDestroy(&p.transpose));
+  PetscCall(PetscFree(p.mirror));
+  PetscCall(SalvoPlanStrips(&p));
+  PetscCall(PetscLogEventEnd(SALVO_Maps, 0, 0, 0, 0));
+
+  PetscCall(PetscLogEventBegin(SALVO_Schedule, 0, 0, 0, 0));
   PetscCall(SalvoPlanLevels(plan));
-  PetscCall(SalvoPlanMemory(pattern, plan));
-  PetscCall(SalvoPlanMaps(plan));
-  PetscCall(SalvoPlanTasks(pattern, plan));
+  PetscCall(SalvoPlanMemory(plan));
+  PetscCall(SalvoPlanTasks(&p));
   PetscCall(SalvoPlanSteps(plan));
+  PetscCall(PetscFree(p.paired));
+  PetscCall(PetscFree(p.entryStart));
+  PetscCall(PetscFree(p.firstTile));
+  PetscCall(PetscFree(p.tileStart));
+  PetscCall(PetscLogEventEnd(SALVO_Schedule, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan)
 {
-  void *arrays[] = {plan->fronts,      plan->children,    plan->borders,  plan->maps,       plan->strips, plan->sources, plan->places,
-                    plan->position[0], plan->position[1], plan->sequence, plan->levelStart, plan->tasks,  plan->stages,  plan->steps};
+  void *arrays[] = {plan->order.row, plan->position[0], plan->kept,   plan->fronts,  plan->children,
+                    plan->borders,   plan->maps,        plan->strips, plan->sources, plan->places,
+                    plan->sequence,  plan->levelStart,  plan->tasks,  plan->stages,  plan->steps};
 
   PetscFunctionBegin;
+  if (plan->position[1] != plan->position[0]) PetscCall(PetscFree(plan->position[1]));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) PetscCall(PetscFree(arrays[k]));
-  PetscCall(SalvoOrderDestroy(&plan->order));
   *plan = (SalvoPlan){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,5 @@
 /* The solve's schedule: up the levels and down again, the fronts of a level advancing together. */
-#include <salvo/private/symbolic.h>
+#include "planner.h"
 
 /* A level of more narrow fronts than this fills the GPU, so that the number of steps in flight matters more than the time of each. */
 #define CROWD 1000
@@ -34,13 +34,9 @@ static void IssueLevel(SalvoPlan *plan, SalvoIndex level, PetscBool forward)
 PetscErrorCode SalvoPlanSteps(SalvoPlan *plan)
 {
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(2 * (size_t)plan->stripCount, &plan->steps));
+  PetscCall(SalvoMallocDense(2 * (size_t)plan->stripCount, &plan->steps));
   for (SalvoIndex level = 0; level < plan->levels; level++) IssueLevel(plan, level, PETSC_TRUE);
   plan->forwardSteps = plan->stepCount;
   for (SalvoIndex level = plan->levels - 1; level >= 0; level--) IssueLevel(plan, level, PETSC_FALSE);
-  for (int side = 0; side < SalvoPlanSides(plan); side++) {
-    PetscCall(PetscMalloc1(plan->order.n, &plan->position[side]));
-    for (SalvoIndex k = 0; k < plan->order.n; k++) plan->position[side][(side ? plan->order.column : plan->order.row)[k]] = k;
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

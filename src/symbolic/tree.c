@@ -1,87 +1,173 @@
-/* The elimination tree of a graph, and the size of each column of its factor. */
-#include <salvo/private/symbolic.h>
+/* The elimination tree of A + A^T, read straight from A. For now plan->position gives each row's and column's node. */
+#include "planner.h"
 
-PetscErrorCode SalvoEliminationTree(const SalvoPattern *graph, SalvoIndex *parent)
+/* A node's neighbours. A chunk's room fills with the later ones from its bottom, and with the earlier ones from its top. */
+typedef struct {
+  SalvoIndex *later, *earlier;
+} Cursors;
+
+static SalvoIndex Length(const SalvoPattern *A, SalvoIndex row)
 {
-  SalvoIndex *ancestor;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(graph->n, &ancestor));
-  for (SalvoIndex v = 0; v < graph->n; v++) {
-    parent[v] = ancestor[v] = -1;
-    for (SalvoIndex e = graph->start[v]; e < graph->start[v + 1]; e++) {
-      for (SalvoIndex w = graph->column[e], next; w >= 0 && w < v; w = next) {
-        next = ancestor[w];
-        ancestor[w] = v;
-        if (next < 0) parent[w] = v;
-      }
-    }
-  }
-  PetscCall(PetscFree(ancestor));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return A->start[row + 1] - A->start[row];
 }
 
-/* sequence[k] is the k-th vertex of a postorder of the forest. Siblings keep their order. */
-PetscErrorCode SalvoPostorder(SalvoIndex n, const SalvoIndex *parent, SalvoIndex *sequence)
+/* Returns the room that the chunk's lists need. */
+static SalvoOffset NumberNodes(const SalvoPlanner *p, int chunk)
 {
-  SalvoIndex *child, *sibling, count = 0;
+  const SalvoOrder *order = p->order;
+  const SalvoIndex  begin = SalvoChunkStart(order->nodes, chunk, p->chunks), end = SalvoChunkStart(order->nodes, chunk + 1, p->chunks);
+  SalvoOffset       room = 2 * (SalvoOffset)(end - begin);
 
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc2(n, &child, n, &sibling));
-  for (SalvoIndex v = 0; v < n; v++) child[v] = -1;
-  for (SalvoIndex v = n - 1; v >= 0; v--) {
-    if (parent[v] < 0) continue;
-    sibling[v] = child[parent[v]];
-    child[parent[v]] = v;
-  }
-  for (SalvoIndex root = 0; root < n; root++) {
-    for (SalvoIndex v = parent[root] < 0 ? root : -1; v >= 0;) {
-      const SalvoIndex next = child[v];
-
-      if (next >= 0) child[v] = sibling[next];
-      else sequence[count++] = v;
-      v = next >= 0 ? next : parent[v];
+  for (SalvoIndex v = begin; v < end; v++) {
+    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
+      p->plan->position[0][order->row[k]] = p->plan->position[1][order->column[k]] = v;
+      room += Length(p->pattern, order->row[k]) + (p->aligned ? 0 : Length(&p->transpose, order->column[k]));
     }
   }
-  PetscCall(PetscFree2(child, sibling));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return room;
 }
 
-static SalvoIndex FindRoot(SalvoIndex *link, SalvoIndex v)
+/* Returns the number of entries that are not in earlier nodes. */
+static inline SalvoIndex SplitRow(const SalvoPattern *A, SalvoIndex row, const SalvoIndex *nodeOf, SalvoIndex v, Cursors *c)
 {
-  while (link[v] != v) v = link[v] = link[link[v]];
-  return v;
+  const SalvoIndex *const before = c->earlier, *const end = A->column + A->start[row + 1];
+
+  for (const SalvoIndex *column = A->column + A->start[row]; column < end; column++) {
+    const SalvoIndex w = *c->later = c->earlier[-1] = nodeOf[*column];
+
+    c->later += w > v;
+    c->earlier -= w < v;
+  }
+  return Length(A, row) - (SalvoIndex)(before - c->earlier);
 }
 
-/* border[v] is the number of rows below node v in its columns of the factor. Row w covers the subtree spanned by its earlier neighbours:
-   its weight is added at each of them, and taken off where two consecutive ones meet and at w itself, so subtree sums count it once. */
-PetscErrorCode SalvoCountBorders(const SalvoPattern *graph, const SalvoOrder *order, const SalvoIndex *parent, SalvoIndex *border)
+/* A node with the same row as the one before it, and next to it, adds no other edge that matters. */
+static bool IsTwin(const SalvoPlanner *p, SalvoIndex v)
 {
-  const SalvoIndex n = graph->n;
-  SalvoIndex      *sequence, *link, *previous;
+  const SalvoPattern *A = p->pattern;
+  const SalvoIndex   *start = p->order->start;
+
+  if (!p->aligned || start[v + 1] - start[v - 1] > 2) return false;
+
+  const SalvoIndex  row = p->order->row[start[v]], before = p->order->row[start[v - 1]], length = Length(A, row);
+  const SalvoIndex *a = A->column + A->start[row], *b = A->column + A->start[before];
+
+  return length && length == Length(A, before) && *a == *b && !memcmp(a, b, length * sizeof(*a)) && SalvoPatternFind(A, row, row) >= 0;
+}
+
+/* Returns the number of entries that the node assembles. Neighbours may repeat. */
+static inline SalvoIndex ListNeighbours(const SalvoPlanner *p, SalvoIndex v, Cursors *c)
+{
+  const SalvoOrder *order = p->order;
+  const SalvoIndex *first = c->later;
+  SalvoIndex        entries = 0;
+
+  for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++)
+    entries += SplitRow(p->pattern, order->row[k], p->plan->position[1], v, c);
+  if (p->plan->symmetric) return (entries + (SalvoIndex)(c->later - first) + order->start[v + 1] - order->start[v]) / 2;
+  if (!p->aligned) {
+    first = c->later;
+    for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++)
+      SplitRow(&p->transpose, order->column[k], p->plan->position[0], v, c);
+  }
+  return entries + (SalvoIndex)(c->later - first);
+}
+
+static inline void Adopt(const SalvoPlanner *p, SalvoIndex v, const SalvoIndex *earlier)
+{
+  SalvoNode *nodes = p->nodes;
+
+  for (; *earlier >= 0; earlier++) {
+    const SalvoIndex root = SalvoNodeRoot(nodes, *earlier);
+
+    if (root == v) continue;
+    SalvoIndex *at = root > nodes[v].child ? &nodes[v].child : &nodes[nodes[v].child].sibling;
+
+    nodes[root].parent = nodes[root].link = v;
+    nodes[root].sibling = *at;
+    *at = root;
+    if (nodes[v].top < 0) p->flags[root] = 0;
+  }
+}
+
+/* Whether the node is a top, which then reserves the subtrees that it touches. Their roots replace its neighbours. */
+static bool Defer(const SalvoPlanner *p, SalvoIndex begin, SalvoIndex *earlier)
+{
+  bool top = false;
+
+  for (SalvoIndex *w = earlier; *w >= 0; w++) top |= *w < begin || p->flags[ *w = SalvoNodeRoot(p->nodes, *w)] & SALVO_NODE_RESERVED;
+  for (const SalvoIndex *w = earlier; top && *w >= 0; w++) {
+    if (*w >= begin) p->flags[*w] |= SALVO_NODE_RESERVED;
+  }
+  return top;
+}
+
+/* For now a top's number is where its earlier neighbours are listed. */
+static void GrowChunk(const SalvoPlanner *p, int chunk)
+{
+  const SalvoOrder *order = p->order;
+  const SalvoIndex  begin = SalvoChunkStart(order->nodes, chunk, p->chunks), end = SalvoChunkStart(order->nodes, chunk + 1, p->chunks);
+  Cursors           c = {p->lists + p->listStart[chunk], p->lists + p->listStart[chunk + 1]};
+
+  for (SalvoIndex v = begin; v < end; v++) {
+    SalvoNode        *node = &p->nodes[v];
+    SalvoIndex *const kept = c.earlier;
+
+    *node = (SalvoNode){-1, -1, -1, order->start[v + 1] - order->start[v], .link = v, .later = (SalvoIndex)(c.later - p->lists), .top = -1};
+    SalvoPrefetchRows(p->pattern, order->row, order->start[v], p->plan->position[1], NULL);
+    *--c.earlier = -1;
+    if (v > begin && IsTwin(p, v)) {
+      *--c.earlier = v - 1;
+      node->entries = node[-1].entries - SalvoPlanSides(p->plan);
+    } else node->entries = ListNeighbours(p, v, &c);
+    *c.later++ = -1;
+    if (begin && Defer(p, begin, c.earlier)) {
+      p->flags[v] = SALVO_NODE_TOP | SALVO_NODE_RESERVED;
+      node->top = (SalvoIndex)(c.earlier - p->lists);
+    } else {
+      p->flags[v] = SALVO_NODE_ROOT;
+      Adopt(p, v, c.earlier);
+      c.earlier = kept;
+    }
+  }
+}
+
+/* If most nodes are tops, the later steps do better with a single chunk. */
+static void GrowTops(SalvoPlanner *p)
+{
+  for (SalvoIndex v = SalvoChunkStart(p->order->nodes, 1, p->chunks); v < p->order->nodes; v++) {
+    if (!(p->flags[v] & SALVO_NODE_TOP)) continue;
+    Adopt(p, v, p->lists + p->nodes[v].top);
+    p->tops[p->nodes[v].top = p->topCount++] = v;
+  }
+  if (p->topCount <= p->order->nodes / 2) return;
+  for (SalvoIndex v = 0; v < p->order->nodes; v++) {
+    p->flags[v] = p->nodes[v].parent < 0 ? SALVO_NODE_ROOT : 0;
+    p->nodes[v].top = -1;
+  }
+  p->listStart[1] = p->listStart[p->chunks];
+  p->chunks = 1;
+  p->topCount = 0;
+}
+
+PetscErrorCode SalvoPlanTree(SalvoPlanner *p)
+{
+  SalvoPlan  *plan = p->plan;
+  SalvoOffset room[SALVO_MOST_THREADS];
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(n, &sequence, n, &link, n, &previous));
-  PetscCall(SalvoPostorder(n, parent, sequence));
-  for (SalvoIndex v = 0; v < n; v++) {
-    link[v] = previous[v] = v;
-    border[v] = 0;
-  }
-  for (SalvoIndex k = 0; k < n; k++) {
-    const SalvoIndex v = sequence[k];
-
-    for (SalvoIndex e = graph->start[v]; e < graph->start[v + 1]; e++) {
-      const SalvoIndex w = graph->column[e];
-
-      if (w < v) continue;
-      border[v] += order->start[w + 1] - order->start[w];
-      border[FindRoot(link, previous[w])] -= order->start[w + 1] - order->start[w];
-      previous[w] = v;
-    }
-    if (parent[v] < 0) continue;
-    border[parent[v]] += border[v];
-    link[v] = parent[v];
-  }
-  PetscCall(PetscFree3(sequence, link, previous));
+  p->chunks = p->threads;
+  PetscCall(SalvoMallocDense(p->order->n, &plan->position[0]));
+  if (p->aligned) plan->position[1] = plan->position[0];
+  else PetscCall(SalvoMallocDense(p->order->n, &plan->position[1]));
+#pragma omp parallel for num_threads(p->threads)
+  for (int chunk = 0; chunk < p->chunks; chunk++) room[chunk] = NumberNodes(p, chunk);
+  for (int chunk = 0; chunk < p->chunks; chunk++) PetscCall(SalvoIndexCast(p->listStart[chunk] + room[chunk], &p->listStart[chunk + 1]));
+  PetscCall(SalvoMallocDense(p->listStart[p->chunks], &p->lists));
+  PetscCall(SalvoMallocDense(p->order->nodes, &p->nodes));
+  PetscCall(PetscMalloc2(p->order->nodes, &p->flags, p->order->nodes, &p->tops));
+#pragma omp parallel for num_threads(p->threads)
+  for (int chunk = 0; chunk < p->chunks; chunk++) GrowChunk(p, chunk);
+  GrowTops(p);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,6 @@
-static const char help[] = "Checks the plan's use of memory.\n";
+static const char help[] = "Checks the plan's counts and its use of memory, and that threads do not change it.\n";
 
+#include <omp.h>
 #include <check.h>
 #include "petsc/factor.h"
 
@@ -8,14 +9,23 @@ typedef struct {
   MatFactorType type;
 } Case;
 
-static PetscErrorCode Analyse(Mat A, Case c, Mat *F, const SalvoPlan **plan)
+/* order is NULL for Salvo's own. */
+static PetscErrorCode Analyse(Mat A, Case c, IS order, const char *solver, Mat *F)
 {
+  MatFactorInfo info;
+
   PetscFunctionBeginUser;
   Describe("%s, %s", c.name, MatFactorTypes[c.type]);
-  PetscCall(MatGetFactor(A, MATSOLVERSALVO, c.type, F));
-  PetscCall(FactorSymbolic(*F, A));
-  *plan = &((Mat_Salvo *)(*F)->data)->solver->plan;
+  PetscCall(MatFactorInfoInitialize(&info));
+  info.fill = 5;
+  PetscCall(MatGetFactor(A, solver, c.type, F));
+  PetscCall(c.type == MAT_FACTOR_LU ? MatLUFactorSymbolic(*F, A, order, order, &info) : MatCholeskyFactorSymbolic(*F, A, order, &info));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const SalvoPlan *PlanOf(Mat F)
+{
+  return &((Mat_Salvo *)F->data)->solver->plan;
 }
 
 typedef struct {
@@ -75,19 +85,18 @@ static PetscErrorCode Memory(void)
 
   PetscFunctionBeginUser;
   FOR_EACH(k, cases) {
-    const SalvoPlan *plan = NULL;
-    Table            tables[TABLES];
-    MatSalvoInfo     info;
-    MatInfo          matrix;
-    Mat              A, F;
+    Table        tables[TABLES];
+    MatSalvoInfo info;
+    MatInfo      matrix;
+    Mat          A, F;
 
     PetscCall(WorkloadCreate(cases[k].name, &A));
     PetscCall(MatGetInfo(A, MAT_LOCAL, &matrix));
-    PetscCall(Analyse(A, cases[k], &F, &plan));
-    PetscCall(ExpectDisjointBlocks(plan));
+    PetscCall(Analyse(A, cases[k], NULL, MATSOLVERSALVO, &F));
+    PetscCall(ExpectDisjointBlocks(PlanOf(F)));
     PetscCall(FactorNumeric(F, A));
     PetscCall(MatSalvoGetInfo(F, &info));
-    ListTables(plan, tables);
+    ListTables(PlanOf(F), tables);
     for (int t = 0; t < TABLES && !strcmp(info.backend, "host"); t++) info.peakBytes += (double)tables[t].bytes;
 
     const double ratio = (info.peakBytes - 12 * matrix.nz_used) / (8 * info.entries);
@@ -100,9 +109,82 @@ static PetscErrorCode Memory(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ExpectSameForThreads(Mat A, Case c, IS order, Mat *F)
+{
+  const int threads[] = {2, 7, 16}, before = omp_get_max_threads();
+  Table     alone[TABLES], tables[TABLES];
+  Mat       G;
+
+  PetscFunctionBeginUser;
+  omp_set_num_threads(1);
+  PetscCall(Analyse(A, c, order, MATSOLVERSALVO, F));
+  ListTables(PlanOf(*F), alone);
+  FOR_EACH(k, threads) {
+    omp_set_num_threads(threads[k]);
+    PetscCall(Analyse(A, c, order, MATSOLVERSALVO, &G));
+    ListTables(PlanOf(G), tables);
+    FOR_EACH(t, tables) {
+      Expect(tables[t].bytes == alone[t].bytes && !memcmp(tables[t].data, alone[t].data, alone[t].bytes), "%d threads change the %s",
+             threads[k], tables[t].name);
+    }
+    Expect(PlanOf(G)->flops == PlanOf(*F)->flops, "%d threads change the flops", threads[k]);
+    PetscCall(MatDestroy(&G));
+  }
+  omp_set_num_threads(before);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With pairs, unsymmetric permutations, identical rows and large families. */
+static PetscErrorCode Threads(void)
+{
+  const Case cases[] = {{"convdiff2d:120", MAT_FACTOR_LU},
+                        {"stokes:70", MAT_FACTOR_CHOLESKY},
+                        {"stokes:70", MAT_FACTOR_LU},
+                        {"solid3d:9", MAT_FACTOR_CHOLESKY},
+                        {"rmat:13", MAT_FACTOR_LU}};
+  Mat        A, F;
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, cases) {
+    PetscCall(WorkloadCreate(cases[k].name, &A));
+    PetscCall(ExpectSameForThreads(A, cases[k], NULL, &F));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's orderings give trees that are chains, or whose subtrees are scattered. */
+static PetscErrorCode Counts(void)
+{
+  const Case        cases[] = {{"convdiff2d:110", MAT_FACTOR_LU}, {"tri:9000", MAT_FACTOR_CHOLESKY}, {"solid3d:8", MAT_FACTOR_LU}};
+  const char *const orderings[] = {MATORDERINGNATURAL, MATORDERINGND, MATORDERINGQMD, MATORDERING1WD};
+  MatInfo           petsc;
+  Mat               A, F, G;
+  IS                rows, columns;
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, cases) {
+    PetscCall(WorkloadCreate(cases[k].name, &A));
+    FOR_EACH(o, orderings) {
+      PetscCall(MatGetOrdering(A, orderings[o], &rows, &columns));
+      PetscCall(ExpectSameForThreads(A, cases[k], rows, &F));
+      PetscCall(Analyse(A, cases[k], rows, MATSOLVERPETSC, &G));
+      PetscCall(MatGetInfo(G, MAT_LOCAL, &petsc));
+      Expect(PlanOf(F)->nonzeros == petsc.nz_used, "%s: %.0f entries, not %.0f", orderings[o], PlanOf(F)->nonzeros, petsc.nz_used);
+      PetscCall(MatDestroy(&F));
+      PetscCall(MatDestroy(&G));
+      PetscCall(ISDestroy(&rows));
+      PetscCall(ISDestroy(&columns));
+    }
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"memory", Memory}};
+  const Check checks[] = {{"memory", Memory}, {"threads", Threads}, {"counts", Counts}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -111,7 +193,11 @@ int main(int argc, char **argv)
 
   test:
     timeoutfactor: 2
-    args: -mat_salvo_backend {{host cuda}separate output}
-    output_file: output/plan.out
+    args: -mat_salvo_backend {{host cuda}separate output} -only memory
+    output_file: output/plan_memory.out
+
+  test:
+    args: -mat_salvo_backend host -only threads,counts
+    suffix: threads
 
 TEST*/

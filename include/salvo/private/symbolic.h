@@ -5,14 +5,18 @@
 #include <salvo/private/order.h>
 
 typedef struct {
-  PetscBool  symmetric;
-  SalvoOrder order; /* the one given, rearranged so that each front's pivots are consecutive */
+  PetscBool symmetric;
+  struct {
+    SalvoIndex n, *row, *column; /* [n] position -> row and column of A */
+  } order;                       /* the one given, rearranged so that each front's pivots are consecutive */
+  SalvoIndex *position[2];       /* [n] row and column -> position; one array where they agree */
+  SalvoIndex *kept;              /* [entries] if symmetric: each entry's number, or its mirror image's, in the upper triangle */
 
   SalvoFront *fronts; /* children before parents */
   SalvoChild *children;
   SalvoIndex *borders, *maps;
   SalvoStrip *strips;
-  SalvoIndex *sources; /* the entries of A that are assembled, grouped by front, then by tile */
+  SalvoIndex *sources; /* the entries of A, or of its upper triangle, grouped by front, then by tile */
   SalvoPlace *places;  /* of those */
   SalvoIndex  frontCount, childCount, borderCount, stripCount, entryCount;
   SalvoOffset mapCount;
@@ -23,10 +27,9 @@ typedef struct {
   SalvoStage *stages;
   SalvoIndex  levels, taskCount, stageCount;
 
-  SalvoStep  *steps;       /* the forward sweep, then the backward one; each depends only on earlier ones */
-  SalvoIndex *position[2]; /* [n] row, and unless symmetric column -> position */
-  SalvoIndex  stepCount, forwardSteps;
-  SalvoStage  sweepStages[SALVO_SWEEP_STAGES];
+  SalvoStep *steps; /* the forward sweep, then the backward one; each depends only on earlier ones */
+  SalvoIndex stepCount, forwardSteps;
+  SalvoStage sweepStages[SALVO_SWEEP_STAGES];
 
   SalvoOffset factorSize; /* the arena begins with the factors */
   SalvoOffset arenaSize;
@@ -36,45 +39,24 @@ typedef struct {
   SalvoIndex     chain;           /* diagonal tiles on the longest path of dependencies */
 } SalvoPlan;
 
-/* The tree of fronts over the nodes of an order, before rows are known. */
-typedef struct {
-  SalvoIndex  count;
-  SalvoIndex *parent;  /* [count] or -1; children before parents */
-  SalvoIndex *frontOf; /* [nodes] */
-} SalvoFrontTree;
-
 static inline int SalvoPlanSides(const SalvoPlan *plan)
 {
   return plan->symmetric ? 1 : 2;
 }
 
-/* How freely a plan spends memory on speed: 1 for the smallest matrices, and falling to 0 where memory begins to matter. */
-static inline double SalvoLavishness(SalvoIndex n)
-{
-  return PetscMax(1 - PetscSqr(n / 1e5), 0);
-}
+#define SALVO_HUGE_PAGE ((size_t)1 << 21)
+
+/* As PetscMalloc1(), for an array that will be filled. With small pages, its page faults would cost more than that. */
+#define SalvoMallocDense(count, array) (PetscMalloc1(count, array) ?: SalvoPreferHugePages(*(array), (count) * sizeof(**(array))))
+
+PETSC_INTERN PetscLogEvent SALVO_Upload; /* of the plan and the pattern, to a back end */
 
 /* plan.c */
 PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index);
+PETSC_INTERN PetscErrorCode SalvoPlanRegisterEvents(void);
+PETSC_INTERN PetscErrorCode SalvoPreferHugePages(void *memory, size_t bytes);
 
 /* columns.c */
 PETSC_INTERN PetscErrorCode SalvoColumnsCreate(const SalvoPattern *pattern, const SalvoPlan *plan, SalvoColumns *columns);
 PETSC_INTERN PetscErrorCode SalvoColumnsDestroy(SalvoColumns *columns);
-
-/* The steps of SalvoPlanCreate(), in order. */
-PETSC_INTERN PetscErrorCode SalvoEliminationTree(const SalvoPattern *graph, SalvoIndex *parent);
-PETSC_INTERN PetscErrorCode SalvoPostorder(SalvoIndex n, const SalvoIndex *parent, SalvoIndex *sequence);
-PETSC_INTERN PetscErrorCode SalvoCountBorders(const SalvoPattern *graph, const SalvoOrder *order, const SalvoIndex *parent,
-                                              SalvoIndex *border);
-PETSC_INTERN PetscErrorCode SalvoAmalgamate(const SalvoPlan *plan, const SalvoOrder *order, const SalvoIndex *parent,
-                                            const SalvoIndex *border, SalvoFrontTree *tree);
-PETSC_INTERN PetscErrorCode SalvoPlanFronts(const SalvoPattern *graph, const SalvoOrder *order, const SalvoFrontTree *tree,
-                                            SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanStrips(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanLevels(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanMemory(const SalvoPattern *pattern, SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanMaps(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanTasks(const SalvoPattern *pattern, SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanSteps(SalvoPlan *plan);

@@ -1,11 +1,9 @@
 /* The host back end: memory, and loops over the routines that it shares with the GPU. */
-#include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <salvo/private/symbolic.h>
 #include "host.h"
 #include "numeric/shared/entrywise.h"
 #include "numeric/shared/search_front.h"
-
-#define HUGE_PAGE ((size_t)1 << 21)
 
 static const char *Describe(int error)
 {
@@ -25,9 +23,9 @@ static void *Allocate(size_t bytes)
 {
   void *memory;
 
-  if (bytes < 2 * HUGE_PAGE) return malloc(bytes);
-  if (bytes > Available() || posix_memalign(&memory, HUGE_PAGE, bytes)) return NULL;
-  (void)madvise(memory, bytes, MADV_HUGEPAGE);
+  if (bytes < 2 * SALVO_HUGE_PAGE) return malloc(bytes);
+  if (bytes > Available() || posix_memalign(&memory, SALVO_HUGE_PAGE, bytes)) return NULL;
+  (void)SalvoPreferHugePages(memory, bytes);
   return memory;
 }
 

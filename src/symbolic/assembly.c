@@ -1,0 +1,225 @@
+/* What each front assembles: its rows, the maps to its children's, and the entries of A by tile. A front is done in one go while its data
+   are in the cache, by the thread that finished its last child. */
+#include <omp.h>
+#include "planner.h"
+
+/* Up to this size a front is worked on by single warps, which waste less on padding; past it, sharing operands among four pays. */
+#define NARROW_FRONT 160
+
+#define TIERS 3  /* of a set of positions */
+#define SHIFT 6  /* 64 bits to a word, and at most that many rows to a strip */
+#define MASK  63 /* of those */
+
+#define TURNS 16 /* in which a thread takes its share of the leaves */
+
+/* An entry of A and its mirror image. */
+typedef struct {
+  SalvoIndex later, pivot; /* a position, and a row of the front; then both as cells */
+  SalvoIndex source[2];    /* of the one below the diagonal and the one above it, or -1 */
+} Pair;
+
+/* One thread's. It touches only the parts for the positions that it meets. */
+typedef struct {
+  const SalvoPlanner *p;
+  uint64_t           *set[TIERS]; /* a bit for each position, and above that for each word in use; empty between fronts */
+  SalvoIndex         *rowOf;      /* [n] by position */
+  SalvoIndex         *cells;      /* by row: its strip and its row there */
+  Pair               *pairs;
+} Desk;
+
+static inline void Insert(const Desk *desk, SalvoIndex position)
+{
+  for (int tier = 0; tier < TIERS; tier++, position >>= SHIFT) desk->set[tier][position >> SHIFT] |= (uint64_t)1 << (position & MASK);
+}
+
+/* Empties a word of a tier, and runs over the words below, or the positions, that it held. */
+#define DRAIN(tier, word, item)                                                                                                            \
+  for (uint64_t bits##tier = desk->set[tier][word], item = desk->set[tier][word] = 0;                                                      \
+       bits##tier && (item = (word) << SHIFT | __builtin_ctzll(bits##tier), true); bits##tier &= bits##tier - 1)
+
+/* The set holds the pivots too, which come out first. Returns the number of rows. */
+static SalvoIndex ListRows(const Desk *desk, const SalvoFront *front)
+{
+  const SalvoPlan *plan = desk->p->plan;
+  const SalvoIndex pivots = front->pivots;
+  SalvoIndex      *border = plan->borders + front->border, rows = 0;
+
+  for (SalvoIndex top = front->first >> TIERS * SHIFT; top <= plan->order.n >> TIERS * SHIFT; top++) {
+    DRAIN(2, top, middle) DRAIN(1, middle, low) DRAIN(0, low, position)
+    {
+      if (rows >= pivots) border[rows - pivots] = (SalvoIndex)position;
+      desk->rowOf[position] = rows++;
+    }
+  }
+  return rows;
+}
+
+/* Those that lie in the pivots' rows and columns and in no earlier ones. The diagonal counts as below. */
+static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front)
+{
+  const SalvoPlanner *p = desk->p;
+  const SalvoPlan    *plan = p->plan;
+  const SalvoPattern  A = *p->pattern, T = p->transpose;
+  const SalvoIndex   *kept = plan->kept, *mirror = p->aligned ? p->mirror : NULL, *position = plan->position[1];
+  Pair               *pair = desk->pairs;
+
+  for (SalvoIndex pivot = 0, k = front->first; pivot < front->pivots; pivot++, k++) {
+    const SalvoIndex i = plan->order.row[k], j = plan->order.column[k];
+
+    SalvoPrefetchRows(&A, plan->order.row, k, position, kept ? kept : mirror);
+    for (SalvoIndex e = A.start[i], end = A.start[i + 1]; e < end; e++) {
+      const SalvoIndex later = position[A.column[e]];
+
+      *pair = (Pair){later, pivot, {kept ? kept[e] : mirror ? mirror[e] : -1, e}};
+      pair += later >= k + !p->aligned;
+    }
+    for (SalvoIndex e = p->aligned ? 0 : T.start[j], end = p->aligned ? 0 : T.start[j + 1]; e < end; e++) {
+      const SalvoIndex later = plan->position[0][T.column[e]];
+
+      *pair = (Pair){later, pivot, {p->mirror[e], -1}};
+      pair += later >= k;
+    }
+  }
+  return (SalvoIndex)(pair - desk->pairs);
+}
+
+/* A front is narrow only if its whole subtree is, so that the narrow ones can all run first. */
+static void FindRows(const Desk *desk, SalvoFront *front, SalvoIndex pairs)
+{
+  const SalvoPlan *plan = desk->p->plan;
+  const SalvoIndex bound = front->borderRows;
+
+  front->tile = SALVO_NARROW_TILE;
+  for (SalvoIndex k = 0; k < front->pivots; k++) Insert(desk, front->first + k);
+  for (SalvoIndex k = 0; k < pairs; k++) Insert(desk, desk->pairs[k].later);
+  for (SalvoIndex c = 0; c < front->children; c++) {
+    const SalvoFront *child = &plan->fronts[plan->children[front->child + c].front];
+    const SalvoIndex *border = plan->borders + child->border, side = child->strips - child->pivotStrips;
+
+    for (const SalvoIndex *end = border + child->borderRows; border < end; border++) Insert(desk, *border);
+    plan->children[front->child + c].borderRows = child->borderRows;
+    front->childTiles += plan->symmetric ? side * (side + 1) / 2 : side * side;
+    front->tile = PetscMax(front->tile, child->tile);
+  }
+  front->borderRows = ListRows(desk, front) - front->pivots;
+  for (SalvoIndex k = front->borderRows; k < bound; k++) plan->borders[front->border + k] = -1;
+  if (front->pivots + front->borderRows > NARROW_FRONT) front->tile = SALVO_WIDE_TILE;
+}
+
+static void MapChildren(const Desk *desk, const SalvoFront *front, SalvoIndex bound)
+{
+  const SalvoPlan *plan = desk->p->plan;
+  SalvoIndex      *map = plan->maps + front->map;
+
+  if (front->children) memset(map, -1, sizeof(*map) * front->children * (front->pivots + bound));
+  for (SalvoIndex c = 0; c < front->children; c++, map += front->pivots + front->borderRows) {
+    const SalvoChild  child = plan->children[front->child + c];
+    const SalvoIndex *border = plan->borders + plan->fronts[child.front].border;
+
+    for (SalvoIndex k = 0; k < child.borderRows; k++) map[desk->rowOf[border[k]]] = child.slot + k;
+  }
+}
+
+static void CountStrips(const Desk *desk, SalvoFront *front)
+{
+  for (SalvoIndex first = 0, end; first < front->pivots + front->borderRows; first = end) {
+    const SalvoIndex cell = (front->strips++ << SHIFT) - first;
+
+    end = SalvoStripEnd(desk->p, front, first);
+    for (SalvoIndex row = first; row < end; row++) desk->cells[row] = cell + row;
+    front->pivotStrips += first < front->pivots;
+  }
+}
+
+/* On side 1 a tile is transposed, but a diagonal tile is all on side 0. */
+static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
+{
+  const SalvoPlan *plan = desk->p->plan;
+  const SalvoFront front = plan->fronts[f];
+  const int        sides = SalvoPlanSides(plan);
+  const SalvoIndex tiles = SalvoTileNumber(&front, 0, front.pivotStrips, sides);
+  SalvoIndex *restrict const start = desk->p->tileStart + desk->p->firstTile[f], *restrict const sources = plan->sources;
+  SalvoPlace *restrict const places = plan->places;
+  Pair *const end = desk->pairs + pairs;
+
+  memset(start, 0, sizeof(*start) * (tiles + 1));
+  for (Pair *pair = desk->pairs; pair < end; pair++) {
+    const SalvoIndex down = pair->later = desk->cells[desk->rowOf[pair->later]], across = pair->pivot = desk->cells[pair->pivot];
+    SalvoIndex      *counts = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
+
+    counts[0] += pair->source[0] >= 0;
+    if (sides == 2) counts[down >> SHIFT != across >> SHIFT] += (pair->source[1] >= 0) & (down != across);
+  }
+  SalvoCountsToStarts(tiles, start);
+  for (SalvoIndex t = 0; t <= tiles; t++) start[t] += desk->p->entryStart[f];
+  for (const Pair *pair = desk->pairs; pair < end; pair++) {
+    const SalvoIndex down = pair->later, across = pair->pivot;
+    const uint8_t    i = down & MASK, j = across & MASK;
+    const bool       diagonal = down >> SHIFT == across >> SHIFT;
+    SalvoIndex      *next = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
+
+    if (pair->source[0] >= 0) {
+      sources[*next] = pair->source[0];
+      places[(*next)++] = (SalvoPlace){i, j};
+    }
+    if (sides == 2 && pair->source[1] >= 0 && down != across) {
+      next += !diagonal;
+      sources[*next] = pair->source[1];
+      places[(*next)++] = (SalvoPlace){diagonal ? j : i, diagonal ? i : j};
+    }
+  }
+}
+
+/* pending[f] is the number of children that are not yet done. */
+static void Climb(const Desk *desk, SalvoIndex f, SalvoIndex *pending)
+{
+  do {
+    SalvoFront      *front = &desk->p->plan->fronts[f];
+    const SalvoIndex bound = front->borderRows, pairs = ListPairs(desk, front);
+
+    FindRows(desk, front, pairs);
+    MapChildren(desk, front, bound);
+    CountStrips(desk, front);
+    SortEntries(desk, f, pairs);
+    f = front->parent;
+  } while (f >= 0 && !__atomic_sub_fetch(&pending[f], 1, __ATOMIC_ACQ_REL));
+}
+
+/* Where one front has most of the entries, threads would gain little and each need room for it. */
+PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)
+{
+  const SalvoPlan *plan = p->plan;
+  const size_t     n = plan->order.n, words[TIERS] = {(n >> SHIFT) + 1, (n >> 2 * SHIFT) + 1, (n >> 3 * SHIFT) + 1};
+  const size_t     allWords = words[0] + words[1] + words[2] + 8; /* a cache line apart */
+  size_t           mostRows = 0, mostPairs = 1;
+  SalvoIndex      *pending, *indices;
+  uint64_t        *sets;
+  Pair            *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(plan->frontCount, &pending));
+  for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+    pending[f] = plan->fronts[f].children;
+    mostRows = PetscMax(mostRows, (size_t)plan->fronts[f].pivots + plan->fronts[f].borderRows);
+    mostPairs = PetscMax(mostPairs, (size_t)(p->entryStart[f + 1] - p->entryStart[f]) + 1);
+  }
+
+  const int threads = 2 * mostPairs > (size_t)plan->entryCount ? 1 : p->threads;
+
+  PetscCall(PetscMalloc3(threads * allWords, &sets, threads * (n + mostRows), &indices, threads * mostPairs, &pairs));
+#pragma omp parallel num_threads(threads)
+  {
+    const int       t = omp_get_thread_num();
+    uint64_t *const set = memset(sets + t * allWords, 0, allWords * sizeof(*sets));
+    SalvoIndex     *own = indices + t * (n + mostRows);
+    const Desk      desk = {p, {set, set + words[0], set + words[0] + words[1]}, own, own + n, pairs + t * mostPairs};
+
+#pragma omp for schedule(dynamic, PetscMax(plan->frontCount / (TURNS * threads), 1))
+    for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+      if (!plan->fronts[f].children) Climb(&desk, f, pending);
+    }
+  }
+  PetscCall(PetscFree3(sets, indices, pairs));
+  PetscCall(PetscFree(pending));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
