@@ -10,11 +10,23 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
   PetscCall(PetscLogEventRegister("SalvoAnalyse", SALVO_CLASSID, &SALVO_Analyse));
   PetscCall(PetscLogEventRegister("SalvoGraph", SALVO_CLASSID, &SALVO_Graph));
   PetscCall(PetscLogEventRegister("SalvoOrder", SALVO_CLASSID, &SALVO_Order));
+  PetscCall(PetscLogEventRegister("SalvoOrderGPU", SALVO_CLASSID, &SALVO_OrderOnDevice));
   PetscCall(PetscLogEventRegister("SalvoMatch", SALVO_CLASSID, &SALVO_Match));
   PetscCall(PetscLogEventRegister("SalvoSearch", SALVO_CLASSID, &SALVO_Search));
   PetscCall(PetscLogEventRegister("SalvoFactor", SALVO_CLASSID, &SALVO_Factor));
   PetscCall(PetscLogEventRegister("SalvoSolve", SALVO_CLASSID, &SALVO_Solve));
   PetscCall(PetscLogEventRegister("SalvoCheck", SALVO_CLASSID, &SALVO_Check));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReduceFill(SalvoSolver *s, SalvoOrder *found)
+{
+  SalvoEngine      *engine = &s->engine;
+  SalvoDeviceBudget budget = {!s->mayUseDevice ? 0 : engine->limit ? engine->limit - engine->bytes : SIZE_MAX, 0};
+
+  PetscFunctionBegin;
+  PetscCall(SalvoOrderReduceFill(&s->matrix.pattern, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));
+  engine->peak = PetscMax(engine->peak, engine->bytes + budget.peak);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -29,7 +41,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   SalvoReleaseAll(&solver->engine, &solver->planned);
   PetscCall(SalvoColumnsDestroy(&solver->columns));
   PetscCall(SalvoPlanDestroy(&solver->plan));
-  if (!order) PetscCall(SalvoOrderReduceFill(pattern, &solver->grouping, solver->options.ordering, solver->givenColumns, &(SalvoSite){getenv("ONGPU") != NULL, 0}, &found));
+  if (!order) PetscCall(ReduceFill(solver, &found));
   PetscCall(SalvoPlanCreate(pattern, order ? order : &found, solver->matrix.symmetric, &solver->plan));
   PetscCall(SalvoOrderDestroy(&found));
   solver->planResident = PETSC_FALSE;
@@ -123,6 +135,7 @@ PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matri
   PetscCall(PetscNew(solver));
   s = *solver;
   s->options = *options;
+  s->engine.limit = options->memoryLimit;
   s->matrix = *matrix;
   *matrix = (SalvoMatrix){0};
   PetscCall(SalvoOrderCreate(n, &s->grouping));

@@ -22,11 +22,15 @@
 /* A missing GPU is refused here, before the analysis takes its time. */
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
 {
-  const char *noDevice = NULL;
+  const SalvoBackendChoice choice = solver->options.backend;
+  const char              *noDevice = NULL;
 
   PetscFunctionBegin;
-  if (solver->options.backend == SALVO_BACKEND_CUDA) PetscCall(SalvoDeviceCheck(&noDevice));
-  PetscCheck(!noDevice, PETSC_COMM_SELF, PETSC_ERR_GPU, "The cuda back end was asked for, but %s", noDevice);
+  if (choice != SALVO_BACKEND_HOST) PetscCall(SalvoDeviceCheck(&noDevice));
+  PetscCheck(!noDevice || choice == SALVO_BACKEND_AUTO, PETSC_COMM_SELF, PETSC_ERR_GPU, "The cuda back end was asked for, but %s",
+             noDevice);
+  solver->mayUseDevice = choice != SALVO_BACKEND_HOST && !noDevice;
+  solver->backendReason = noDevice ? noDevice : "as asked";
   if (solver->options.ordering == SALVO_ORDERING_AUTO) {
     solver->options.ordering = solver->matrix.pattern.n <= MOST_FOR_AMD ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
   }
@@ -85,20 +89,17 @@ PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
   PetscBool onDevice = solver->options.backend == SALVO_BACKEND_CUDA;
 
   PetscFunctionBegin;
-  solver->backendReason = "as asked";
   if (solver->options.backend == SALVO_BACKEND_AUTO) {
     const double fronts = FrontSeconds(&solver->plan), columns = ColumnSeconds(&solver->plan);
-    const char  *noDevice;
 
-    PetscCall(SalvoDeviceCheck(&noDevice));
     /* A matrix that needed a matching may well need pivoting too, and so fronts. */
-    onDevice =
-        !noDevice && GpuSeconds(&solver->plan, solver->options.deviceOperands) <= (solver->base ? fronts : PetscMin(fronts, columns));
-    solver->backendReason = noDevice ? noDevice : onDevice ? "faster for this system" : "too little independent work for the GPU";
+    onDevice = solver->mayUseDevice &&
+               GpuSeconds(&solver->plan, solver->options.deviceOperands) <= (solver->base ? fronts : PetscMin(fronts, columns));
+    if (solver->mayUseDevice) solver->backendReason = onDevice ? "faster for this system" : "too little independent work for the GPU";
     if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
   if (!onDevice) PetscCall(FindLongSums(solver));
-  solver->engine = (SalvoEngine){.backend = &SalvoHostBackend, .limit = solver->options.memoryLimit};
+  solver->engine.backend = &SalvoHostBackend;
 #ifdef SALVO_HAVE_CUDA
   if (onDevice) solver->engine.backend = &SalvoCudaBackend;
 #endif

@@ -3,9 +3,13 @@
 #include <math.h>
 #include "dissection.h"
 
+/* Up to this many vertices and edges, one host thread is done before the GPU is. */
+#define HOST_WORK 20000
+
 SalvoPiece SalvoWholePiece(const SalvoGraph *whole)
 {
-  return (SalvoPiece){.kind = SALVO_PIECE_WHOLE, .n = whole->n, .edges = whole->edges, .total = whole->total, .latest = (SalvoIndex)sqrt(whole->n)};
+  return (SalvoPiece){
+      .kind = SALVO_PIECE_WHOLE, .n = whole->n, .edges = whole->edges, .total = whole->total, .latest = (SalvoIndex)sqrt(whole->n)};
 }
 
 /* Lays the stores out in memory, unless that is NULL. Returns the indices that they take. */
@@ -14,7 +18,8 @@ size_t SalvoStoresPlace(SalvoDissection *d, SalvoIndex *memory)
   const size_t n = d->whole.n, size = 4 * n + d->whole.edges;
 
   for (int k = 0; memory && k < 2; k++, memory += size) {
-    d->stores[k] = (SalvoGraph){.begin = memory, .end = memory + n, .weight = memory + 2 * n, .label = memory + 3 * n, .neighbor = memory + 4 * n};
+    d->stores[k] =
+        (SalvoGraph){.begin = memory, .end = memory + n, .weight = memory + 2 * n, .label = memory + 3 * n, .neighbor = memory + 4 * n};
   }
   return 2 * size;
 }
@@ -33,7 +38,8 @@ static PetscErrorCode OrderUncut(const SalvoPattern *graph, SalvoIndex *vertices
   PetscCall(PetscMalloc3(count + 1, &piece.start, edges + 1, &piece.column, count, &sequence));
   piece.start[0] = edges = 0;
   for (SalvoIndex k = 0; k < count; piece.start[++k] = edges) {
-    for (SalvoIndex e = graph->start[vertices[k]]; e < graph->start[vertices[k] + 1]; e++) edges += (piece.column[edges] = number[graph->column[e]] - 1) >= 0;
+    for (SalvoIndex e = graph->start[vertices[k]]; e < graph->start[vertices[k] + 1]; e++)
+      edges += (piece.column[edges] = number[graph->column[e]] - 1) >= 0;
   }
   PetscCheck(SalvoMinimumDegree(&piece, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
   for (SalvoIndex k = 0; k < count; k++) number[sequence[k] = vertices[sequence[k]]] = 0;
@@ -57,19 +63,20 @@ static void AddTwins(const SalvoDissection *d, SalvoIndex *next, SalvoIndex *seq
 }
 
 /* The graph's vertices are the nodes of order. */
-PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoSite *site, SalvoIndex *sequence)
+PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoDeviceBudget *budget, SalvoIndex *sequence)
 {
   const SalvoIndex n = graph->n;
   SalvoDissection  d = {.whole = {n, graph->start[n], order->n, graph->start, graph->start + 1, .neighbor = graph->column}};
   SalvoUncut       uncut = {0};
+  PetscBool        done = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc4(n, &d.whole.weight, n, &d.twin, n, &d.sequence, n / 8, &uncut.pieces));
   for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = order->start[v + 1] - order->start[v];
 #ifdef SALVO_HAVE_CUDA
-  if (site->onDevice) PetscCall(SalvoDissectOnDevice(&d, site->memoryLimit, &uncut, &site->onDevice));
+  if (budget->allowed && n + d.whole.edges > HOST_WORK) PetscCall(SalvoDissectOnDevice(&d, budget, &uncut, &done));
 #endif
-  if (!site->onDevice) PetscCall(SalvoDissectOnHost(&d, &uncut));
+  if (!done) PetscCall(SalvoDissectOnHost(&d, &uncut));
 
   SalvoIndex *zeros = d.whole.weight;
 

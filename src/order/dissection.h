@@ -8,7 +8,8 @@
 PETSC_INTERN bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
 
 /* dissection.c */
-PETSC_INTERN PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoSite *site, SalvoIndex *sequence);
+PETSC_INTERN PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoDeviceBudget *budget,
+                                         SalvoIndex *sequence);
 PETSC_INTERN SalvoPiece     SalvoWholePiece(const SalvoGraph *whole);
 PETSC_INTERN size_t         SalvoStoresPlace(SalvoDissection *d, SalvoIndex *memory);
 
@@ -20,4 +21,4 @@ typedef struct {
 
 /* These fill d->twin and d->sequence, and change the whole's weights or leave them. The second may find that the GPU lacks room. */
 PETSC_INTERN PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut);
-PETSC_INTERN PetscErrorCode SalvoDissectOnDevice(SalvoDissection *d, size_t limit, SalvoUncut *uncut, PetscBool *done);
+PETSC_INTERN PetscErrorCode SalvoDissectOnDevice(SalvoDissection *d, SalvoDeviceBudget *budget, SalvoUncut *uncut, PetscBool *done);

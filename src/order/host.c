@@ -27,13 +27,7 @@ static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_S
     room->data = malloc(SalvoPieceRoom(&piece) * sizeof(SalvoIndex));
     room->size = room->data ? SalvoPieceRoom(&piece) : 0;
   }
-#ifdef TUNE
-  piece.t[0]++; syncs = 0;
-#endif
   if (room->data) Split(&(Crew){.board = boards}, shared->d, piece, room->data, sides);
-#ifdef TUNE
-  byDepth[piece.t[0]] = PetscMax(byDepth[piece.t[0]], syncs);
-#endif
   return room->data;
 }
 
@@ -55,7 +49,7 @@ static void Order(Shared *shared, SalvoPiece piece)
     for (k = 0; k < SALVO_SIDES; k++) {
       const SalvoPiece side = sides[k];
 
-#pragma omp task firstprivate(side) if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES)
+#pragma omp task   firstprivate(side) if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES)
       Order(shared, side);
     }
   } else {
@@ -66,19 +60,17 @@ static void Order(Shared *shared, SalvoPiece piece)
 
 PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut)
 {
-  Shared      shared = {.d = d, .uncut = uncut};
-  SalvoIndex *stores;
+  Shared       shared = {.d = d, .uncut = uncut};
+  const size_t size = SalvoStoresPlace(d, NULL);
+  SalvoIndex  *stores;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(SalvoStoresPlace(d, NULL), &stores));
+  PetscCall(SalvoMallocDense(size, &stores));
   SalvoStoresPlace(d, stores);
 #pragma omp parallel num_threads(d->whole.n >= 4 * TASK_VERTICES ? SalvoThreads() : 1)
-#pragma omp single
+#pragma omp          single
   Order(&shared, SalvoWholePiece(&d->whole));
   for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.rooms[t].data);
-#ifdef TUNE
-  { long s = 0; for (int k = 0; k < 999; k++) s += byDepth[k], byDepth[k] = 0; printf("%5ld:", s); }
-#endif
   PetscCall(PetscFree(stores));
   PetscCheck(!shared.failed, PETSC_COMM_SELF, PETSC_ERR_MEM, "The nested dissection ran out of memory");
   PetscFunctionReturn(PETSC_SUCCESS);

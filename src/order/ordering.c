@@ -1,9 +1,10 @@
 /* Elimination orders, and the fill-reducing orderings of their nodes. */
 #include <metis.h>
+#include <signal.h>
 #include <suitesparse/amd.h>
 #include "dissection.h"
 
-PetscLogEvent SALVO_Graph, SALVO_Order;
+PetscLogEvent SALVO_Graph, SALVO_Order, SALVO_OrderOnDevice;
 
 /* The natural order, with no pairs. */
 PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
@@ -56,6 +57,7 @@ static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *ord
   const SalvoIndex edges = graph->start[graph->n];
   idx_t            n = graph->n, options[METIS_NOPTIONS], *start, *neighbor, *weight, *permutation, *inverse;
   char             randomState[128], *usersRandomState;
+  struct sigaction onAbort, onTerminate;
   int              status;
 
   PetscFunctionBegin;
@@ -65,10 +67,14 @@ static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *ord
   for (idx_t e = 0; e < edges; e++) neighbor[e] = graph->column[e];
   METIS_SetDefaultOptions(options);
   options[METIS_OPTION_PFACTOR] = 400; /* vertices of 40 times the mean degree go last */
-  /* METIS seeds and draws from the process's rand(). */
+  /* METIS seeds and draws from the process's rand(), and puts two signals' handlers back without their flags. */
+  (void)sigaction(SIGABRT, NULL, &onAbort);
+  (void)sigaction(SIGTERM, NULL, &onTerminate);
   usersRandomState = initstate(1, randomState, sizeof(randomState));
   status = METIS_NodeND(&n, start, neighbor, weight, options, permutation, inverse);
   (void)setstate(usersRandomState);
+  (void)sigaction(SIGABRT, &onAbort, NULL);
+  (void)sigaction(SIGTERM, &onTerminate, NULL);
   PetscCheck(status == METIS_OK, PETSC_COMM_SELF, status == METIS_ERROR_MEMORY ? PETSC_ERR_MEM : PETSC_ERR_LIB, "METIS failed with %d",
              status);
   for (idx_t v = 0; v < n; v++) sequence[v] = (SalvoIndex)permutation[v];
@@ -115,12 +121,12 @@ static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence,
 
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
 PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
-                                    const SalvoIndex *givenColumns, SalvoSite *site, SalvoOrder *reordered)
+                                    const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered)
 {
   SalvoIndex *sequence;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(order->nodes, &sequence));
+  PetscCall(SalvoMallocDense(order->nodes, &sequence));
   if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
   else {
     SalvoPattern graph;
@@ -134,7 +140,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
     } else if (method == SALVO_ORDERING_AMD)
       PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
     else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
-    else PetscCall(SalvoDissect(&graph, order, site, sequence));
+    else PetscCall(SalvoDissect(&graph, order, budget, sequence));
     PetscCall(PetscLogEventEnd(SALVO_Order, 0, 0, 0, 0));
     PetscCall(SalvoPatternDestroy(&graph));
   }

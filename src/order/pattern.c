@@ -55,8 +55,8 @@ PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *
   PetscFunctionBegin;
   transpose->n = n;
   PetscCall(PetscCalloc1(n + 1, &transpose->start));
-  PetscCall(PetscMalloc1(entries, &transpose->column));
-  PetscCall(PetscMalloc1(entries, source));
+  PetscCall(SalvoMallocDense(entries, &transpose->column));
+  PetscCall(SalvoMallocDense(entries, source));
   for (SalvoIndex e = 0; e < entries; e++) transpose->start[pattern->column[e] + 1]++;
   SalvoCountsToStarts(n, transpose->start);
   for (SalvoIndex i = 0; i < n; i++) {
@@ -165,7 +165,7 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *o
   }
   graph->n = order->nodes;
   PetscCall(PetscCalloc1(graph->n + 1, &graph->start));
-  PetscCall(PetscMalloc1((symmetric ? 1 : 2) * (size_t)pattern->start[pattern->n] + 1, &graph->column));
+  PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)pattern->start[pattern->n] + 1, &graph->column));
   if (symmetric) ListRows(pattern, order, columnNode, graph);
   else ListRowsAndColumns(pattern, rowNode, columnNode, graph);
   PetscCall(PetscFree2(rowNode, columnNode));

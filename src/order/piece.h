@@ -30,7 +30,6 @@ typedef struct {
   SalvoIndex largest, latest; /* separator */
   SalvoIndex losses;          /* of coarsening against the levels, in a row */
   SalvoIndex lopsided;        /* cuts in a row */
-  int t[6]; // DEV
 } SalvoPiece;
 
 typedef struct {
@@ -46,14 +45,15 @@ typedef struct {
   SalvoOffset room; /* where its workspace starts */
 } SalvoSplitJob;
 
-#define SALVO_SIDES 3 /* pieces that a job leaves, some of them empty */
+#define SALVO_SIDES         3    /* pieces that a job leaves, some of them empty */
 #define SALVO_SPLIT_THREADS 1024 /* of a block, at most; a multiprocessor holds that many in all */
 #define SALVO_BOARD_BYTES   512  /* for each block that shares a piece, zeroed */
 
 /* The indices of workspace that splitting a piece takes, an even number. */
 SALVO_INLINE SalvoOffset SalvoPieceRoom(const SalvoPiece *piece)
 {
-  return piece->kind == SALVO_PIECE_WHOLE ? 6 * (SalvoOffset)piece->n + 16 : 20 * (SalvoOffset)piece->n + 6 * (SalvoOffset)piece->edges + 64;
+  return piece->kind == SALVO_PIECE_WHOLE ? 6 * (SalvoOffset)piece->n + 16
+                                          : 18 * (SalvoOffset)piece->n + 7 * (SalvoOffset)piece->edges + 64;
 }
 
 SALVO_EXTERN_C_BEGIN
@@ -62,23 +62,3 @@ int SalvoCudaSplitPieces(const SalvoDissection *d, const SalvoSplitJob *jobs, co
                          SalvoIndex *room, void *boards, SalvoPiece *sides, SalvoStream stream);
 int SalvoCudaOrderLeaves(const SalvoDissection *d, const SalvoPiece *leaves, SalvoIndex count, SalvoStream stream);
 SALVO_EXTERN_C_END
-// DEV
-#if defined(TUNE) && !defined(__CUDACC__)
-#include <stdlib.h>
-#define KNOB(name, value) ({ static __typeof__(value) k_; static int s_; if (!s_) { k_ = getenv(#name) ? atof(getenv(#name)) : value; s_ = 1; } k_; })
-#else
-#define KNOB(name, value) value
-#endif
-#define TRACE_BEGIN double t0_ = MPI_Wtime()
-#define TRACE(f, ...) if (getenv("TRACE")) printf(f ":%.1f ", __VA_ARGS__, 1e3 * (MPI_Wtime() - t0_))
-#if defined(TUNE) && !defined(__CUDACC__)
-#include <stdio.h>
-#define DBG(n, ...) if (n >= KNOB(DBGN,1000000000)) printf(__VA_ARGS__)
-#else
-#define DBG(...)
-#endif
-#ifdef __CUDACC__
-#define STAMP(piece, k) { unsigned t_; asm volatile("mov.u32 %0, %globaltimer_lo;" : "=r"(t_) :: "memory"); (piece).t[k] = t_; }
-#else
-#define STAMP(piece, k)
-#endif

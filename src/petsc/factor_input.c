@@ -24,9 +24,9 @@ static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *st
 
   PetscFunctionBegin;
   pattern->n = (SalvoIndex)(blockRows * bs);
-  PetscCall(PetscMalloc1(pattern->n + 1, &pattern->start));
-  PetscCall(PetscMalloc1(matrix->stored + 1, &pattern->column));
-  if (bs > 1) PetscCall(PetscMalloc1(matrix->stored + 1, &matrix->source));
+  PetscCall(SalvoMallocDense(pattern->n + 1, &pattern->start));
+  PetscCall(SalvoMallocDense(matrix->stored + 1, &pattern->column));
+  if (bs > 1) PetscCall(SalvoMallocDense(matrix->stored + 1, &matrix->source));
   pattern->start[pattern->n] = matrix->stored;
 #pragma omp parallel for num_threads(SalvoThreads()) if (matrix->stored > SALVO_PARALLEL_ENTRIES)
   for (PetscInt row = 0; row < blockRows; row++) {
@@ -88,18 +88,19 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
   PetscFunctionBegin;
   matrix->pattern.column = matrix->source = NULL;
   PetscCall(PetscCalloc1(n + 1, &matrix->pattern.start));
-  PetscCall(PetscMalloc1(n, &right));
+  PetscCall(SalvoMallocDense(n, &right));
 #pragma omp parallel for num_threads(threads)
   for (SalvoIndex i = 0; i < n; i++) right[i] = start[i] + SalvoLowerBound(given.pattern.column + start[i], start[i + 1] - start[i], i + 1);
   for (int fill = 0; fill < 2; fill++) {
 #pragma omp parallel for num_threads(threads)
-    for (SalvoOffset t = 0; t < threads; t++) MirrorRows(&given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
+    for (SalvoOffset t = 0; t < threads; t++)
+      MirrorRows(&given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
     if (fill) break;
 
     const SalvoIndex entries = SalvoCountsToStarts(n, matrix->pattern.start);
 
-    PetscCall(PetscMalloc1(entries, &matrix->pattern.column));
-    PetscCall(PetscMalloc1(entries, &matrix->source));
+    PetscCall(SalvoMallocDense(entries, &matrix->pattern.column));
+    PetscCall(SalvoMallocDense(entries, &matrix->source));
   }
   PetscCall(PetscFree(right));
   PetscCall(SalvoMatrixDestroy(&given));

@@ -1,5 +1,4 @@
 /* Builds a plan from a pattern and an elimination order. */
-#include <sys/mman.h>
 #include "planner.h"
 
 PetscLogEvent        SALVO_Upload;
@@ -14,14 +13,6 @@ PetscErrorCode SalvoPlanRegisterEvents(void)
   PetscCall(PetscLogEventRegister("SalvoSchedule", SALVO_CLASSID, &SALVO_Schedule));
   PetscCall(PetscLogEventRegister("SalvoUpload", SALVO_CLASSID, &SALVO_Upload));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SalvoPreferHugePages(void *memory, size_t bytes)
-{
-  const size_t skipped = -(uintptr_t)memory % SALVO_HUGE_PAGE;
-
-  if (bytes >= skipped + SALVO_HUGE_PAGE) (void)madvise((char *)memory + skipped, (bytes - skipped) & -SALVO_HUGE_PAGE, MADV_HUGEPAGE);
-  return PETSC_SUCCESS;
 }
 
 PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)

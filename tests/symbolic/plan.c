@@ -2,7 +2,7 @@ static const char help[] = "Checks the plan's counts and its use of memory, and 
 
 #include <omp.h>
 #include <check.h>
-#include "petsc/factor.h"
+#include <plan.h>
 
 typedef struct {
   const char   *name;
@@ -21,11 +21,6 @@ static PetscErrorCode Analyse(Mat A, Case c, IS order, const char *solver, Mat *
   PetscCall(MatGetFactor(A, solver, c.type, F));
   PetscCall(c.type == MAT_FACTOR_LU ? MatLUFactorSymbolic(*F, A, order, order, &info) : MatCholeskyFactorSymbolic(*F, A, order, &info));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const SalvoPlan *PlanOf(Mat F)
-{
-  return &((Mat_Salvo *)F->data)->solver->plan;
 }
 
 typedef struct {

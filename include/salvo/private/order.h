@@ -35,13 +35,12 @@ typedef enum {
   SALVO_ORDERING_GIVEN
 } SalvoOrdering;
 
-/* Where a nested dissection is to run. Afterwards, where it did: the host takes over if the GPU lacks room. */
+/* What a nested dissection may use of the GPU. With too little, the host finds the same order. */
 typedef struct {
-  PetscBool onDevice;
-  size_t    memoryLimit; /* bytes, or 0 */
-} SalvoSite;
+  size_t allowed, peak; /* bytes */
+} SalvoDeviceBudget;
 
-PETSC_INTERN PetscLogEvent SALVO_Graph, SALVO_Order;
+PETSC_INTERN PetscLogEvent SALVO_Graph, SALVO_Order, SALVO_OrderOnDevice;
 
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
@@ -56,7 +55,8 @@ PETSC_INTERN PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, con
 PETSC_INTERN PetscErrorCode SalvoMatchingDestroy(SalvoMatching *matching);
 
 /* pairing.c */
-PETSC_INTERN PetscBool      SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *stored, const SalvoIndex *source, const SalvoOrder *order);
+PETSC_INTERN PetscBool      SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *stored, const SalvoIndex *source,
+                                                const SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderFromMatching(const SalvoMatching *matching, SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching,
                                                             SalvoOrder *order);
@@ -67,4 +67,4 @@ PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
 PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
 PETSC_INTERN PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted);
 PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
-                                                 const SalvoIndex *givenColumns, SalvoSite *site, SalvoOrder *reordered);
+                                                 const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered);

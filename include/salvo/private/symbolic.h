@@ -44,18 +44,12 @@ static inline int SalvoPlanSides(const SalvoPlan *plan)
   return plan->symmetric ? 1 : 2;
 }
 
-#define SALVO_HUGE_PAGE ((size_t)1 << 21)
-
-/* As PetscMalloc1(), for an array that will be filled. With small pages, its page faults would cost more than that. */
-#define SalvoMallocDense(count, array) (PetscMalloc1(count, array) ?: SalvoPreferHugePages(*(array), (count) * sizeof(**(array))))
-
 PETSC_INTERN PetscLogEvent SALVO_Upload; /* of the plan and the pattern, to a back end */
 
 /* plan.c */
 PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanRegisterEvents(void);
-PETSC_INTERN PetscErrorCode SalvoPreferHugePages(void *memory, size_t bytes);
 
 /* columns.c */
 PETSC_INTERN PetscErrorCode SalvoColumnsCreate(const SalvoPattern *pattern, const SalvoPlan *plan, SalvoColumns *columns);

@@ -41,3 +41,10 @@ PETSC_INTERN int SalvoThreads(void);
 
 /* A loop over fewer entries than this is not worth waking threads for. */
 #define SALVO_PARALLEL_ENTRIES 50000
+
+#define SALVO_HUGE_PAGE ((size_t)1 << 21)
+
+/* As PetscMalloc1(), for an array that will be filled. With small pages, its page faults would cost more than that. */
+#define SalvoMallocDense(count, array) (PetscMalloc1(count, array) ?: SalvoPreferHugePages(*(array), (count) * sizeof(**(array))))
+
+PETSC_INTERN PetscErrorCode SalvoPreferHugePages(void *memory, size_t bytes);

@@ -21,7 +21,6 @@ constexpr int LONE_WORK = 8, FAIR_WORK = 2;
 
 // Indices of shared memory for each thread. With more, too little is left of the cache.
 constexpr int NEARBY = 24;
-__constant__ int tune[4];
 
 CREW int Rank(const Crew *crew)
 {
@@ -43,7 +42,8 @@ CREW void Barrier(Crew *crew)
     const cuda::atomic_ref<unsigned, cuda::thread_scope_device> arrived(crew->board->arrived);
 
     arrived.fetch_add(1, cuda::memory_order_release);
-    while (int(arrived.load(cuda::memory_order_relaxed) - crew->awaited) < 0) {}
+    while (int(arrived.load(cuda::memory_order_relaxed) - crew->awaited) < 0) {
+    }
     cuda::atomic_thread_fence(cuda::memory_order_acquire, cuda::thread_scope_device);
   }
   __syncthreads();
@@ -63,7 +63,7 @@ CREW void Sync(Crew *crew);
 
 CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
 {
-  const int blocks = work <= tune[0] * blockDim.x ? 1 : min(SalvoOffset(crew->blocks), work / (tune[1] * blockDim.x));
+  const int blocks = work <= LONE_WORK * blockDim.x ? 1 : min(SalvoOffset(crew->blocks), work / (FAIR_WORK * blockDim.x));
 
   if (blocks > 1) {
     if (!crew->rank) crew->mail->boards[1].board = {};
@@ -77,24 +77,35 @@ CREW SalvoIndex *Nearby(const Crew *crew, SalvoOffset count)
 {
   extern __shared__ SalvoIndex nearby[];
 
-  return crew->blocks == 1 && count <= tune[2] * crew->size ? nearby : nullptr;
+  return crew->blocks == 1 && count <= NEARBY * crew->size ? nearby : nullptr;
 }
 
 // Idle threads share out the edges. So do busy ones where rows are long, which makes their loads coalesce.
 CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
 {
   const int degree = 32 - __clz(g->edges) - (32 - __clz(g->n)), idle = __clz(vertices) - __clz(crew->size);
-  const int shift = max(0, min(5, max(degree - tune[3], min(degree + 1, idle - 1))));
+  const int shift = max(0, min(5, max(degree - 3, min(degree + 1, idle - 1))));
 
   return {shift, crew->rank & ((1 << shift) - 1)};
 }
 
-CREW SalvoIndex LaneSum(Lanes lanes, SalvoIndex value)
+template <typename T, typename Combine>
+CREW T LaneReduce(Lanes lanes, T value, Combine combine)
 {
   const unsigned mask = (~0u >> (32 - (1 << lanes.shift))) << (threadIdx.x % 32 - lanes.lane);
 
-  for (int k = 0; k < lanes.shift; k++) value += __shfl_xor_sync(mask, value, 1 << k);
+  for (int k = 0; k < lanes.shift; k++) value = combine(value, __shfl_xor_sync(mask, value, 1 << k));
   return value;
+}
+
+CREW SalvoIndex LaneSum(Lanes lanes, SalvoIndex value)
+{
+  return LaneReduce(lanes, value, [](auto a, auto b) { return a + b; });
+}
+
+CREW uint64_t LaneMax(Lanes lanes, uint64_t value)
+{
+  return LaneReduce(lanes, value, [](auto a, auto b) { return a > b ? a : b; });
 }
 
 CREW void Increase(SalvoIndex *sum, SalvoIndex value)

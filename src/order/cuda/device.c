@@ -3,7 +3,7 @@
 #include "order/dissection.h"
 
 /* A thread is worth adding to a crew for this many vertices and edges. */
-#define THREAD_WORK 8
+#define THREAD_WORK 4
 
 /* Pieces that wait to be split, and leaves. No piece is empty and one that is split has over 8 vertices, which bounds them. */
 typedef struct {
@@ -16,21 +16,23 @@ typedef struct {
 } Round;
 
 typedef struct {
-  SalvoDissection d; /* on the GPU */
-  SalvoStream     stream;
-  int             capacity; /* threads of the splitting kernel that the card holds */
-  size_t          limit, held;
-  char           *fixed, *scratch;
-  size_t          scratchBytes;
+  SalvoDissection    d; /* on the GPU */
+  SalvoStream        stream;
+  int                capacity; /* threads of the splitting kernel that the card holds */
+  SalvoDeviceBudget *budget;
+  size_t             fixedBytes;
+  char              *fixed, *scratch;
+  size_t             scratchBytes;
 } Device;
 
-/* NULL if the card, or the user's limit, leaves no room. */
+/* NULL if the card, or the budget, leaves no room. */
 static void *Allocate(const Device *device, size_t bytes)
 {
   void *memory = NULL;
 
-  if (device->limit && device->held + bytes > device->limit) return NULL;
+  if (device->fixedBytes + bytes > device->budget->allowed) return NULL;
   if (cudaMalloc(&memory, bytes) != cudaSuccess) (void)cudaGetLastError();
+  else device->budget->peak = PetscMax(device->budget->peak, device->fixedBytes + bytes);
   return memory;
 }
 
@@ -69,7 +71,7 @@ static PetscErrorCode UploadWhole(Device *device, const SalvoGraph *whole)
   const size_t bytes = (4 * n + 1 + whole->edges + SalvoStoresPlace(d, NULL)) * size;
 
   if (!(device->fixed = Allocate(device, bytes))) PetscFunctionReturn(PETSC_SUCCESS);
-  device->held = bytes;
+  device->fixedBytes = bytes;
   d->twin = (SalvoIndex *)device->fixed;
   d->sequence = d->twin + n;
   d->whole.weight = d->sequence + n;
@@ -113,7 +115,8 @@ static void Deal(const Device *device, Round *round, SalvoIndex sideCount, Salvo
   round->room = 0;
   for (int alone = 0; alone < 2; alone++) {
     for (SalvoIndex k = 0; k < open; k++) {
-      const SalvoIndex blocks = (SalvoIndex)PetscClipInterval(Work(&round->sides[k]) / (perThread * round->threads), 1, device->capacity / SALVO_SPLIT_THREADS);
+      const SalvoIndex blocks =
+          (SalvoIndex)PetscClipInterval(Work(&round->sides[k]) / (perThread * round->threads), 1, device->capacity / SALVO_SPLIT_THREADS);
 
       if ((blocks == 1) != alone) continue;
       round->jobs[round->jobCount] = (SalvoSplitJob){round->sides[k], round->blocks, blocks, round->room};
@@ -152,16 +155,13 @@ static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, Sal
   Round        round = {0};
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc4(SALVO_SIDES * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
+  PetscCall(
+      PetscMalloc4(SALVO_SIDES * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
   round.sides[0] = SalvoWholePiece(&result->whole);
   for (Deal(device, &round, 1, uncut); round.jobCount; Deal(device, &round, SALVO_SIDES * round.jobCount, uncut)) {
-    TRACE_BEGIN;
     PetscCall(SplitAll(device, &round));
-    int *t = round.sides[0].t;
-    TRACE("%dx%d(L%.1f C%.1f I%.1f P%.1f D%.1f)", round.jobCount, round.threads, 1e-6 * (t[1] - t[0]), t[5] - t[1] > 0 ? 1e-6 * (t[5] - t[1]) : 0, t[5] - t[1] > 0 ? 1e-6 * (t[2] - t[5]) : 0, 1e-6 * (t[3] - t[2]), 1e-6 * (t[4] - t[3]));
     if (!device->scratch) break;
   }
-  TRACE_BEGIN;
   if (device->scratch) PetscCall(GrowScratch(device, round.leafCount * sizeof(SalvoPiece)));
   if (device->scratch) {
     PetscCall(Upload(device, device->scratch, round.leaves, round.leafCount * sizeof(SalvoPiece)));
@@ -169,29 +169,29 @@ static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, Sal
     PetscCall(Download(device, result->twin, device->d.twin, n * sizeof(SalvoIndex)));
     PetscCall(Download(device, result->sequence, device->d.sequence, n * sizeof(SalvoIndex)));
   }
-  TRACE("leaves %d", round.leafCount);
   PetscCall(PetscFree4(round.sides, round.leaves, round.jobs, round.jobOf));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoDissectOnDevice(SalvoDissection *d, size_t limit, SalvoUncut *uncut, PetscBool *done)
+PetscErrorCode SalvoDissectOnDevice(SalvoDissection *d, SalvoDeviceBudget *budget, SalvoUncut *uncut, PetscBool *done)
 {
-  Device device = {.limit = limit};
+  Device device = {.budget = budget};
   int    card;
 
   PetscFunctionBegin;
-  TRACE_BEGIN;
   PetscCall(SalvoDeviceGetStream(&device.stream));
   SalvoCallCUDA(cudaGetDevice(&card));
   SalvoCallCUDA(cudaDeviceGetAttribute(&device.capacity, cudaDevAttrMultiProcessorCount, card));
   device.capacity *= SALVO_SPLIT_THREADS;
   PetscCall(UploadWhole(&device, &d->whole));
-  TRACE("upload%s", "");
-  if (device.fixed) PetscCall(Dissect(&device, d, uncut));
+  if (device.fixed) {
+    PetscCall(PetscLogEventBegin(SALVO_OrderOnDevice, 0, 0, 0, 0));
+    PetscCall(Dissect(&device, d, uncut));
+    PetscCall(PetscLogEventEnd(SALVO_OrderOnDevice, 0, 0, 0, 0));
+  }
   if (!(*done = device.scratch != NULL)) uncut->count = 0;
   SalvoCallCUDA(cudaFree(device.scratch));
   SalvoCallCUDA(cudaFree(device.fixed));
-  TRACE("end%s", "");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 #endif

@@ -1,5 +1,4 @@
 // The kernels of the nested dissection.
-#include <cstdio>
 #include "order/shared/split.h"
 #include "sys/cuda/launch.cuh"
 
@@ -31,12 +30,11 @@ __global__ void OrderLeaves(const __grid_constant__ SalvoDissection d, const Sal
 int SalvoCudaSplitPieces(const SalvoDissection *d, const SalvoSplitJob *jobs, const SalvoIndex *jobOf, SalvoIndex blocks, int threads,
                          SalvoIndex *room, void *boards, SalvoPiece *sides, SalvoStream stream)
 {
-  static int was[4]; int t[4] = {LONE_WORK, FAIR_WORK, NEARBY, 3}; if (getenv("T")) sscanf(getenv("T"), "%d:%d:%d:%d", t, t + 1, t + 2, t + 3);
-  if (memcmp(was, t, 16)) cudaMemcpyToSymbol(tune, memcpy(was, t, 16), 16);
-  const size_t perThread = t[2] * sizeof(SalvoIndex);
+  constexpr size_t perThread = NEARBY * sizeof(SalvoIndex);
 
   if (const cudaError_t error = salvo::AllowShared<SplitPieces>(SALVO_SPLIT_THREADS * perThread)) return error;
-  return salvo::Launch(SplitPieces, blocks, threads, threads * perThread, stream, *d, jobs, jobOf, room, static_cast<Mail *>(boards), sides);
+  return salvo::Launch(SplitPieces, blocks, threads, threads * perThread, stream, *d, jobs, jobOf, room, static_cast<Mail *>(boards),
+                       sides);
 }
 
 int SalvoCudaOrderLeaves(const SalvoDissection *d, const SalvoPiece *leaves, SalvoIndex count, SalvoStream stream)

@@ -4,11 +4,17 @@
 
 #include "improve.h"
 
-#define COARSEST   KNOB(COARSEST,100) /* vertices */
-#define MOST_SHIFT KNOB(SHIFT,5)   /* 32 cuts */
+/* Contraction ends at this many vertices, and a graph of too few shows no shape. */
+#define COARSEST 100
+#define FEWEST   12
 
-/* The cuts of a contraction together have at most this share of the piece's vertices. */
-#define TRIAL_SHARE KNOB(SHARE,4)
+#define PAIRING_ROUNDS 3
+#define GROWING_CYCLES 6
+
+/* Up to 32 cuts are tried. Together they have at most this share of the piece's vertices, or as many as one block takes in its stride. */
+#define MOST_SHIFT  5
+#define TRIAL_SHARE 4
+#define FREE_ITEMS  4096
 
 typedef struct Scale {
   SalvoGraph          graph;
@@ -16,39 +22,62 @@ typedef struct Scale {
   const SalvoIndex   *group; /* [finer's vertices] the vertex that each became */
 } Scale;
 
-/* Each vertex picks the neighbour that it is most strongly tied to, for their weights. Both ends of an edge value it alike, so picks
-   lead to a pair that picked each other. Some jitter keeps the groups from following the numbering. */
-CREW void Pick(Crew *crew, const SalvoGraph g, SalvoIndex *pick)
+/* What divides an edge's strength. Light vertices with few neighbours go first, or hubs would take all. */
+CREW float Bulk(const SalvoGraph g, SalvoIndex v)
 {
-  FOR(v, g.n) {
+  return (float)g.weight[v] * (float)(g.end[v] - g.begin[v]);
+}
+
+/* Each vertex without a group picks the neighbour that it is most strongly tied to, or itself. Both ends of an edge value it alike.
+   Some jitter keeps the groups from following the numbering. */
+CREW void Pick(Crew *crew, const SalvoGraph g, const SalvoIndex *group, bool grouped, SalvoIndex *pick)
+{
+  const Lanes lanes = LanesFor(crew, &g, g.n);
+
+  FOR_LANES(v, 0, g.n)
+  {
+    if (group[v] >= 0) continue;
+
     const uint32_t own = Chance(v, g.n);
-    SalvoIndex     picked = v;
-    float          best = 0;
+    const float    bulk = Bulk(g, v);
+    uint64_t       best = v;
 
-    FOR_EDGES(e, g, v) {
+    FOR_LANE_EDGES(e, g, v)
+    {
       const SalvoIndex u = g.neighbor[e];
-      const float      jitter = (float)(KNOB(JIT,65536) + ((own * Chance(u, g.n) + u + v) >> 16));
-      const float      tie = jitter * (float)(g.strength ? g.strength[e] : 1) / ((float)g.weight[u] * (float)g.weight[v]);
 
-      if (tie > best || (tie == best && u < picked)) picked = u, best = tie;
+      if ((group[u] >= 0) != grouped) continue;
+
+      const float    jitter = (float)(65536 + ((own * Chance(u, g.n) + u + v) >> 16));
+      const uint64_t tie = (uint64_t)BitsOf(jitter * (float)(g.strength ? g.strength[e] : 1) / (bulk * Bulk(g, u))) << 32 | u;
+
+      best = tie > best ? tie : best;
     }
-    pick[v] = picked;
+    best = LaneMax(lanes, best);
+    if (!lanes.lane) pick[v] = (SalvoIndex)best;
   }
   Sync(crew);
 }
 
-/* Numbers the groups that the picks make, and returns how many there are. */
+/* Vertices that pick each other make a pair, and light ones that are left over join one. Returns the number of groups. */
 CREW SalvoIndex Group(Crew *crew, const SalvoGraph g, Room scratch, SalvoIndex *group)
 {
-  SalvoIndex *pick = Take(&scratch, g.n);
+  SalvoIndex *pick = Take(&scratch, g.n), *first = Take(&scratch, g.n); /* of a vertex's pair, or -1 */
   uint64_t   *number = (uint64_t *)scratch.next;
 
-  Pick(crew, g, pick);
-  FOR(v, g.n) {
-    SalvoIndex u = v;
-
-    while (pick[pick[u]] != u) u = pick[u];
-    number[v] = (group[v] = Least(u, pick[u])) == v;
+  FOR(v, g.n) first[v] = -1;
+  for (int round = 0; round <= PAIRING_ROUNDS; round++) {
+    FOR(v, round ? g.n : 0)
+    {
+      if (first[v] < 0 && pick[v] != v && pick[pick[v]] == v) first[v] = Least(v, pick[v]);
+    }
+    Sync(crew);
+    Pick(crew, g, first, round == PAIRING_ROUNDS, pick);
+  }
+  FOR(v, g.n)
+  {
+    group[v] = first[v] >= 0 ? first[v] : pick[v] != v && g.weight[v] <= g.total / g.n ? first[pick[v]] : v;
+    number[v] = group[v] == v;
   }
 
   const SalvoIndex groups = (SalvoIndex)Scan(crew, number, g.n);
@@ -65,22 +94,26 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
   SalvoIndex  edges = 0;
 
   FOR(k, c.n) c.weight[k] = c.end[k] = 0;
-  FOR(e, g.edges) {
+  FOR(e, g.edges)
+  {
     c.neighbor[e] = -1;
     c.strength[e] = 0;
   }
   Sync(crew);
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     Increase(&c.weight[group[v]], g.weight[v]);
     Increase(&c.end[group[v]], g.end[v] - g.begin[v]);
   }
   Sync(crew);
   FOR(k, c.n) offset[k] = c.end[k] = Least(c.end[k], 2 * c.n);
   Scan(crew, offset, c.n);
-  FOR_LANES(v, 0, g.n) {
+  FOR_LANES(v, 0, g.n)
+  {
     const SalvoIndex k = group[v], first = (SalvoIndex)offset[k], size = c.end[k];
 
-    FOR_LANE_EDGES(e, g, v) {
+    FOR_LANE_EDGES(e, g, v)
+    {
       const SalvoIndex other = group[g.neighbor[e]];
       SalvoIndex       at = (SalvoIndex)((uint64_t)((uint32_t)other * 0x9e3779b1u) * (uint32_t)size >> 32), held;
 
@@ -90,7 +123,8 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
     }
   }
   Sync(crew);
-  FOR(k, c.n) {
+  FOR(k, c.n)
+  {
     const SalvoIndex first = c.begin[k] = (SalvoIndex)offset[k], end = first + c.end[k];
     SalvoIndex       kept = first;
 
@@ -105,17 +139,17 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
   return Total(crew, 0);
 }
 
-/* The next scale, or NULL where the graph would fall in on itself or there is no room. scratch has 3 indices for each vertex. */
+/* The next scale, or NULL where the graph would hardly shrink or fall in on itself, or there is no room. */
 CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, Room scratch, Room *room)
 {
   const SalvoGraph  g = fine->graph;
   const SalvoOffset header = sizeof(Scale) / sizeof(SalvoIndex);
   Crew              narrow, *crew = &narrow;
 
-  if (g.n <= COARSEST || room->end - room->next < header + 3 * (SalvoOffset)g.n + 2 * (SalvoOffset)g.edges + 8) return NULL;
+  if (g.n <= COARSEST || room->end - room->next < header + 4 * (SalvoOffset)g.n + 2 * (SalvoOffset)g.edges + 8) return NULL;
 
   Scale      *scale = (Scale *)Take(room, header);
-  SalvoIndex *group = Take(room, g.n), *rows = Take(room, 3 * (g.n / 2)), *neighbor = Take(room, g.edges), *strength = Take(room, g.edges);
+  SalvoIndex *group = Take(room, g.n), *neighbor = Take(room, g.edges), *strength = Take(room, g.edges), *rows = room->next;
 
   if (Narrow(whole, g.edges, crew)) {
     const SalvoIndex n = Group(crew, g, scratch, group);
@@ -125,21 +159,24 @@ CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, Room scratch, Roo
     if (!Rank(crew)) *scale = made;
   }
   Sync(whole);
-  return scale->graph.n >= KNOB(FEWEST,12) ? scale : NULL;
+  Take(room, 3 * (SalvoOffset)scale->graph.n);
+  return scale->graph.n >= FEWEST && scale->graph.n < g.n - g.n / 10 ? scale : NULL;
 }
 
 CREW int TrialShift(SalvoIndex vertices, SalvoIndex pieceVertices, int most)
 {
   int shift = 0;
 
-  while (shift < most && (SalvoOffset)vertices * TRIAL_SHARE << (shift + 1) <= pieceVertices) shift++;
+  while (shift < most && (SalvoOffset)vertices << (shift + 1) <= Most(pieceVertices / TRIAL_SHARE, Least(pieceVertices, FREE_ITEMS)))
+    shift++;
   return shift;
 }
 
 /* Each cut starts as one vertex of separator, from which side 0 grows. */
 CREW void Sow(Crew *crew, const SalvoGraph g, const Trials trials)
 {
-  FOR(item, g.n << trials.shift) {
+  FOR(item, g.n << trials.shift)
+  {
     const SalvoIndex v = item >> trials.shift, trial = item - (v << trials.shift);
     const bool       root = (SalvoIndex)(Chance(trial, g.n) % (uint32_t)g.n) == v;
     const Cut        cut = {{0, g.total - g.weight[v], g.weight[v]}};
@@ -155,7 +192,8 @@ CREW void Project(Crew *crew, const Scale *scale, const Trials coarse, const Tri
 {
   const SalvoIndex *group = scale->group, items = scale->finer->graph.n << fine.shift;
 
-  FOR(trial, 1 << coarse.shift) {
+  FOR(trial, 1 << coarse.shift)
+  {
     const float cost = Cost(coarse.cut[trial]);
     SalvoIndex  place = 0;
 
@@ -167,36 +205,34 @@ CREW void Project(Crew *crew, const Scale *scale, const Trials coarse, const Tri
   Sync(crew);
 }
 
-/* cycles is the effort at each scale. */
-CREW_STEP Cut CutByCoarsening(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part, SalvoPiece *piece)
+/* cycles is the effort at the finest scale. */
+CREW_STEP Cut CutByCoarsening(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part)
 {
-  const int   cuts = 1 << TrialShift(1, g.n, MOST_SHIFT);
-  const Room  scratch = room;
+  const int  cuts = 1 << TrialShift(1, g.n, MOST_SHIFT);
+  const Room scratch = room;
   Take(&room, IMPROVE_ROOM * (SalvoOffset)g.n + 3 * cuts);
-  SalvoIndex *otherPart = Take(&room, g.n), *chosen = Take(&room, cuts);
-  Trials      trials = {0, part, (Cut *)Take(&room, 3 * cuts)}, other = {0, otherPart, (Cut *)Take(&room, 3 * cuts)};
-  Scale      *finest = (Scale *)Take(&room, sizeof(Scale) / sizeof(SalvoIndex));
+  SalvoIndex  *otherPart = Take(&room, g.n), *chosen = Take(&room, cuts);
+  Trials       trials = {0, part, (Cut *)Take(&room, 3 * cuts)}, other = {0, otherPart, (Cut *)Take(&room, 3 * cuts)};
+  Scale       *finest = (Scale *)Take(&room, sizeof(Scale) / sizeof(SalvoIndex));
   const Scale *scale = finest;
   int          depth = 0;
 
   if (!Rank(crew)) finest->graph = g;
   Sync(crew);
   for (const Scale *coarse; (coarse = Coarsen(crew, scale, scratch, &room)); depth++) scale = coarse;
-  STAMP(*piece, 5);
   /* The two sets of cuts take turns, and the last turn is part's. */
   if (depth % 2) trials.part = otherPart, other.part = part;
   trials.shift = TrialShift(scale->graph.n, g.n, MOST_SHIFT);
   Sow(crew, scale->graph, trials);
-  Improve(crew, scale->graph, trials, scratch, KNOB(GROW,12), cycles);
+  Improve(crew, scale->graph, trials, scratch, GROWING_CYCLES, cycles);
   for (; depth--; scale = scale->finer) {
     const Trials coarse = trials;
 
-    DBG(g.n, "  n %d m %d:", scale->graph.n, scale->graph.edges); for (int k = 0; k < Least(8, 1 << coarse.shift); k++) { DBG(g.n, " %d|%d|%d", coarse.cut[k].weight[0], coarse.cut[k].weight[2], coarse.cut[k].weight[1]); } DBG(g.n, "\n");
     trials = other;
     trials.shift = TrialShift(scale->finer->graph.n, g.n, coarse.shift);
     other = coarse;
     Project(crew, scale, coarse, trials, chosen);
-    Improve(crew, scale->finer->graph, trials, scratch, KNOB(ROUGH,2), cycles);
+    Improve(crew, scale->finer->graph, trials, scratch, 1, depth ? cycles / 2 : cycles);
   }
 
   const Cut cut = trials.cut[0];

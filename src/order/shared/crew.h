@@ -21,8 +21,8 @@ typedef struct {
   int    phase;
   Board *board;
 #ifdef __CUDACC__
-  int           blocks;
-  unsigned      awaited;
+  int          blocks;
+  unsigned     awaited;
   struct Mail *mail; /* [blocks] */
 #endif
 } Crew;
@@ -49,12 +49,7 @@ CREW int Size(const Crew *crew)
   return 1;
 }
 
-#ifdef TUNE
-static long syncs, byDepth[999];
-CREW void Barrier(Crew *crew) { syncs++; }
-#else
 CREW void Barrier(Crew *crew) {}
-#endif
 
 /* Makes a crew of as many blocks as the work repays, and tells whether this thread is in it. Sync() of the larger crew ends it. */
 CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
@@ -75,6 +70,11 @@ CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
 }
 
 CREW SalvoIndex LaneSum(Lanes lanes, SalvoIndex value)
+{
+  return value;
+}
+
+CREW uint64_t LaneMax(Lanes lanes, uint64_t value)
 {
   return value;
 }
@@ -139,10 +139,11 @@ CREW uint64_t Scan(Crew *crew, uint64_t *items, SalvoIndex count)
 }
 #endif
 
-#define FOR(k, count)                 for (SalvoIndex k = Rank(crew); k < (count); k += Size(crew))
-#define FOR_LANES(k, first, end)      for (SalvoIndex k = (first) + (Rank(crew) >> lanes.shift); k < (end); k += Size(crew) >> lanes.shift)
-#define FOR_LANE_EDGES(e, graph, v)   for (SalvoIndex e = (graph).begin[v] + lanes.lane, end_ = (graph).end[v]; e < end_; e += 1 << lanes.shift)
-#define FOR_EDGES(e, graph, v)        for (SalvoIndex e = (graph).begin[v], end_ = (graph).end[v]; e < end_; e++)
+#define FOR(k, count)            for (SalvoIndex k = Rank(crew); k < (count); k += Size(crew))
+#define FOR_LANES(k, first, end) for (SalvoIndex k = (first) + (Rank(crew) >> lanes.shift); k < (end); k += Size(crew) >> lanes.shift)
+#define FOR_LANE_EDGES(e, graph, v)                                                                                                        \
+  for (SalvoIndex e = (graph).begin[v] + lanes.lane, end_ = (graph).end[v]; e < end_; e += 1 << lanes.shift)
+#define FOR_EDGES(e, graph, v) for (SalvoIndex e = (graph).begin[v], end_ = (graph).end[v]; e < end_; e++)
 
 CREW void Sync(Crew *crew)
 {
@@ -174,6 +175,15 @@ CREW SalvoIndex Least(SalvoIndex a, SalvoIndex b)
 CREW SalvoIndex Most(SalvoIndex a, SalvoIndex b)
 {
   return a > b ? a : b;
+}
+
+/* Positive numbers order as their bits do. */
+CREW int32_t BitsOf(float value)
+{
+  int32_t bits;
+
+  memcpy(&bits, &value, sizeof(bits));
+  return bits;
 }
 
 CREW uint32_t Chance(uint32_t a, uint32_t b)

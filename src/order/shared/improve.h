@@ -9,18 +9,21 @@
 
 /* A cut costs its separator's weight, plus this much for being a front at all. Sides of 40 and 60 per cent then add a twentieth. */
 #define FRONT_COST 8.0f
-#define IMBALANCE  KNOB(IMB,1.1f)
+#define IMBALANCE  1.1f
 
 /* A cycle's steps: with losses, onward without, and back. */
-#define HOT_STEPS    KNOB(PUSH,2)
-#define ONWARD_STEPS KNOB(ON,2)
-#define BACK_STEPS   KNOB(BACK,2)
+#define HOT_STEPS    2
+#define ONWARD_STEPS 2
+#define BACK_STEPS   2
 
 /* In mean vertex weights: the loss that half of all hot moves may make, and that which a patch may. */
-#define HEAT      KNOB(HEAT,0.75f)
-#define TOLERANCE KNOB(TOL,0.3f)
+#define HEAT      0.8f
+#define TOLERANCE 0.3f
 
-#define PATIENCE KNOB(PAT,4) /* cycles without a gain */
+/* A loss of under one unknown comes of the balance alone, and a move may ignore this much of it. */
+#define FLAT 0.3f
+
+#define PATIENCE 4 /* cycles without a gain */
 
 /* No edge joins parts 0 and 1. */
 typedef struct {
@@ -63,7 +66,8 @@ CREW float Cost(Cut cut)
 /* What it costs that the sides gain these weights, in weight of separator. */
 CREW float Loss(Cut cut, SalvoIndex first, SalvoIndex second)
 {
-  const float ratio = Unevenness(Most(cut.weight[0] + first, 0), Most(cut.weight[1] + second, 0)) / Unevenness(cut.weight[0], cut.weight[1]);
+  const float ratio =
+      Unevenness(Most(cut.weight[0] + first, 0), Most(cut.weight[1] + second, 0)) / Unevenness(cut.weight[0], cut.weight[1]);
 
   return ((float)cut.weight[SEPARATOR] + FRONT_COST) * (ratio - 1) - (float)(first + second) * ratio;
 }
@@ -71,11 +75,7 @@ CREW float Loss(Cut cut, SalvoIndex first, SalvoIndex second)
 /* About -log2 of a uniform number, by way of a float's bits. */
 CREW float Exponential(uint32_t chance)
 {
-  const float uniform = (float)((chance >> 8) + 1);
-  int32_t     bits;
-
-  memcpy(&bits, &uniform, sizeof(bits));
-  return (float)(((127 + 24) << 23) - bits) * 0x1p-23f;
+  return (float)(((127 + 24) << 23) - BitsOf((float)((chance >> 8) + 1))) * 0x1p-23f;
 }
 
 /* Moves are judged by the parts at the step's start and the weights at the cycle's, so none sees another. */
@@ -86,23 +86,26 @@ CREW void Step(Crew *crew, Cycle *c, int number, int to, float heat, uint32_t se
   const int        shift = c->trials.shift, from = 1 - to, entering = SEPARATOR + number;
   SalvoIndex      *part = c->trials.part, *next = c->next;
 
-  FOR_LANES(k, 0, c->listed) {
+  FOR_LANES(k, 0, c->listed)
+  {
     const SalvoIndex item = c->list[k], v = item >> shift, trial = item - (v << shift), own = g.weight[v];
     const Cut        cut = c->trials.cut[trial];
     SalvoIndex       pulled = 0;
 
-    FOR_LANE_EDGES(e, g, v) {
+    FOR_LANE_EDGES(e, g, v)
+    {
       const SalvoIndex u = g.neighbor[e], at = part[u << shift | trial];
 
       pulled += g.weight[u] & -((at == from) | (at == entering));
     }
     pulled = LaneSum(lanes, pulled);
-    if (Loss(cut, to ? -pulled : own, to ? own : -pulled) > KNOB(SLACK,0.3f) + heat * Exponential(Chance(seed, item))) {
+    if (Loss(cut, to ? -pulled : own, to ? own : -pulled) > FLAT + heat * Exponential(Chance(seed, item))) {
       if (!lanes.lane) next[Increment(Tally(crew, 0))] = item;
       continue;
     }
     part[item] = to;
-    FOR_LANE_EDGES(e, g, v) {
+    FOR_LANE_EDGES(e, g, v)
+    {
       const SalvoIndex other = g.neighbor[e] << shift | trial;
 
       if (part[other] != from || Replace(&part[other], from, entering) != from) continue;
@@ -126,19 +129,22 @@ CREW void FindPatches(Crew *crew, const Cycle *c)
   const int         shift = c->trials.shift;
   const SalvoIndex *part = c->trials.part;
 
-  FOR_LANES(k, 0, c->touchedCount) {
+  FOR_LANES(k, 0, c->touchedCount)
+  {
     const SalvoIndex item = c->touched[k], v = item >> shift, now = part[item];
 
     c->gain[2 * item] = c->gain[2 * item + 1] = 0;
     if (now >= SEPARATOR || now == c->was[item]) continue;
-    FOR_LANE_EDGES(e, c->g, v) {
+    FOR_LANE_EDGES(e, c->g, v)
+    {
       const SalvoIndex other = c->g.neighbor[e] << shift | (item - (v << shift));
 
       if (c->was[other] == 1 - now) Join(c->patch, item, other);
     }
   }
   Sync(crew);
-  FOR(k, c->touchedCount) {
+  FOR(k, c->touchedCount)
+  {
     const SalvoIndex item = c->touched[k], was = c->was[item], now = Least(part[item], SEPARATOR), weight = c->g.weight[item >> shift];
 
     if (now == was) continue;
@@ -154,7 +160,8 @@ CREW void FindPatches(Crew *crew, const Cycle *c)
 /* Undoes the patches that lose, and tells whether any gained. */
 CREW bool Judge(Crew *crew, Cycle *c, float tolerance)
 {
-  FOR(k, c->touchedCount) {
+  FOR(k, c->touchedCount)
+  {
     const SalvoIndex item = c->touched[k], trial = item & ((1 << c->trials.shift) - 1), root = FindRoot(c->patch, item);
     const SalvoIndex first = c->gain[2 * root], second = c->gain[2 * root + 1];
     const float      loss = Loss(c->before[trial], first, second);
@@ -193,7 +200,8 @@ CREW void RunCycles(Crew *crew, Cycle c, int rough, int cycles)
 
     FOR(trial, 1 << c.trials.shift) c.before[trial] = c.trials.cut[trial];
     c.touchedCount = c.listed;
-    FOR(k, c.listed) {
+    FOR(k, c.listed)
+    {
       const SalvoIndex item = c.list[k];
 
       c.was[c.touched[k] = c.patch[item] = item] = SEPARATOR;
@@ -209,10 +217,13 @@ CREW_STEP void Improve(Crew *crew, const SalvoGraph g, const Trials trials, Room
 {
   const SalvoIndex items = g.n << trials.shift;
   SalvoIndex      *list = room.next, *was = list + 3 * items;
-  Cycle            c = {g, trials, (Cut *)(list + IMPROVE_ROOM * items), list, list + items, list + 2 * items, was, was + items, was + 2 * items, 0, 0};
-  Crew             narrow;
+  Cycle            c = {
+                 g, trials, (Cut *)(list + IMPROVE_ROOM * (SalvoOffset)items), list, list + items, list + 2 * items, was, was + items, was + 2 * items,
+                 0, 0};
+  Crew narrow;
 
-  FOR(item, items) {
+  FOR(item, items)
+  {
     was[item] = -1;
     if (trials.part[item] == SEPARATOR) list[Increment(Tally(crew, 0))] = item;
   }

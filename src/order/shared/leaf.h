@@ -8,13 +8,13 @@
 #define LEAF_WEIGHT   64
 #define LEAF_VERTICES 8
 
-#define WORDS      4 /* separator vertices beyond these bits share some */
-#define MOST_BITS  8 /* of one vertex */
-#define SLOTS 512 /* twice the bits */
+#define WORDS      4   /* separator vertices beyond these bits share some */
+#define MOST_BITS  8   /* of one vertex */
+#define SLOTS      512 /* twice the bits */
 #define ELIMINATED INT32_MAX
 
 #ifdef __CUDACC__
-#define __builtin_popcountll __popcll
+#define __builtin_popcountll  __popcll
 #define __builtin_ctzll(word) (__ffsll(word) - 1)
 #define WITH_POPCOUNT
 #elif defined(__x86_64__) && defined(__GLIBC__)
@@ -26,13 +26,13 @@
 typedef struct {
   SalvoIndex count, words;
   uint64_t   rows[LEAF_WEIGHT][WORDS]; /* each has its own vertex too */
-  uint64_t   heads[WORDS];                   /* the first bit of each vertex of the piece that is left */
+  uint64_t   heads[WORDS];             /* the first bit of each vertex of the piece that is left */
   uint8_t    vertexAt[LEAF_WEIGHT];    /* by head */
   SalvoIndex head[LEAF_WEIGHT], bits[LEAF_WEIGHT];
-  int32_t keys[LEAF_WEIGHT];
-  uint8_t height[LEAF_WEIGHT];
+  int32_t    keys[LEAF_WEIGHT];
+  uint8_t    height[LEAF_WEIGHT];
   SalvoIndex vertexIn[SLOTS]; /* a hash table of the vertices of the whole that have bits of their own, plus 1 */
-  uint8_t bitIn[SLOTS];
+  uint8_t    bitIn[SLOTS];
 } Leaf;
 
 CREW void SetBits(uint64_t *row, SalvoIndex first, SalvoIndex count)
@@ -73,7 +73,8 @@ CREW void Build(const SalvoGraph g, const SalvoIndex *vertices, Leaf *leaf)
   for (int w = 0; w < WORDS; w++) leaf->heads[w] = 0;
   for (int slot = 0; slot < SLOTS; slot++) leaf->vertexIn[slot] = 0;
   for (SalvoIndex k = 0; k < leaf->count; k++) {
-    const SalvoIndex bits = leaf->bits[k] = Least(g.weight[vertices[k]], MOST_BITS), head = leaf->head[k] = BitOf(leaf, vertices[k], bits, 0, &next);
+    const SalvoIndex bits = leaf->bits[k] = Least(g.weight[vertices[k]], MOST_BITS),
+                     head = leaf->head[k] = BitOf(leaf, vertices[k], bits, 0, &next);
 
     for (int w = 0; w < WORDS; w++) leaf->rows[k][w] = 0;
     leaf->vertexAt[head] = (uint8_t)k;
@@ -81,7 +82,8 @@ CREW void Build(const SalvoGraph g, const SalvoIndex *vertices, Leaf *leaf)
     SetBits(leaf->rows[k], head, bits);
   }
   for (SalvoIndex k = 0, own = next; k < leaf->count; k++) {
-    FOR_EDGES(e, g, vertices[k]) {
+    FOR_EDGES(e, g, vertices[k])
+    {
       const SalvoIndex u = g.neighbor[e], bits = Least(g.weight[u], MOST_BITS);
 
       if (bits) SetBits(leaf->rows[k], BitOf(leaf, u, bits, own, &next), bits);

@@ -37,11 +37,13 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
     const Lanes lanes = LanesFor(crew, &g, sweep.reached - first);
     SalvoIndex  weight = 0;
 
-    FOR_LANES(k, first, sweep.reached) {
+    FOR_LANES(k, first, sweep.reached)
+    {
       const SalvoIndex v = queue[k];
 
       if (!lanes.lane) weight += g.weight[v];
-      FOR_LANE_EDGES(e, g, v) {
+      FOR_LANE_EDGES(e, g, v)
+      {
         const SalvoIndex u = g.neighbor[e];
 
         if (seen ? !Mark(seen, u) : level[u] != UNREACHED || Replace(&level[u], UNREACHED, sweep.last + 1) != UNREACHED) continue;
@@ -82,7 +84,8 @@ CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex
   for (int k = 0; k < SWEEPS; k++) {
     Crew narrow;
 
-    FOR(v, g.n) {
+    FOR(v, g.n)
+    {
       const bool source = k < 2 ? v == sweep.end : level[v] == sweep.last;
 
       level[v] = source ? 0 : UNREACHED;
@@ -112,20 +115,24 @@ CREW_STEP void CutBetweenComponents(Crew *crew, const SalvoGraph g, Room room, S
   SalvoIndex *parent = Take(&room, g.n), *weight = Take(&room, g.n), second = 0;
   uint64_t   *before = (uint64_t *)room.next;
 
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     parent[v] = v;
     weight[v] = 0;
   }
   Sync(crew);
-  FOR(v, g.n) {
-    FOR_EDGES(e, g, v) {
+  FOR(v, g.n)
+  {
+    FOR_EDGES(e, g, v)
+    {
       if (g.neighbor[e] < v) Join(parent, v, g.neighbor[e]);
     }
   }
   Sync(crew);
   FOR(v, g.n) IncreaseCommon(&weight[part[v] = FindRoot(parent, v)], g.weight[v]);
   Sync(crew);
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     if ((before[v] = weight[v]) > (uint64_t)g.total / 2) *Tally(crew, 0) = 1;
   }
   Sync(crew);
@@ -133,7 +140,8 @@ CREW_STEP void CutBetweenComponents(Crew *crew, const SalvoGraph g, Room room, S
   const bool giant = Total(crew, 0);
 
   Scan(crew, before, g.n);
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     part[v] = giant ? weight[part[v]] <= g.total / 2 : 2 * before[part[v]] + weight[part[v]] > (uint64_t)g.total;
     second += part[v] * g.weight[v];
   }

@@ -6,12 +6,13 @@
 #include "levels.h"
 
 /* Coarsening costs several times as much as the levels. It is tried where factoring the separator outweighs a pass over the piece,
-   unless the separator is below this share of one above it, or coarsening has lost to the levels so many times in a row, or once
-   clearly. It is always tried where the best level is lopsided. */
-#define PASS_COST   KNOB(PASS,3.0f) /* for each edge */
-#define SIGNIFICANT KNOB(SIG,0.12f)
+   unless the separator is narrow or below this share of one above it, or coarsening has lost to the levels so many times in a row, or
+   once clearly. It is always tried where the best level is lopsided. */
+#define PASS_COST   3.0f /* for each edge */
+#define NARROW      32.0f
+#define SIGNIFICANT 0.12f
 #define MAX_LOSSES  3
-#define CLEAR_LOSS  KNOB(CLEAR,1.1f)
+#define CLEAR_LOSS  1.2f
 
 /* A level that costs this many times as much as the other cut is not worth improving. */
 #define HOPELESS 1.4f
@@ -22,13 +23,14 @@
 
 /* A vertex with this many times the mean degree would be in some separator anyway, and hides the graph's shape. It goes last. */
 #define DENSE 20
+#define HUB   3 /* times the mean degree */
 
 CREW SalvoGraph PieceGraph(const SalvoDissection *d, const SalvoPiece *piece)
 {
   const SalvoGraph store = d->stores[piece->store];
   const SalvoIndex k = piece->first;
-  const SalvoGraph g = {piece->n,         piece->edges,    piece->total,   store.begin + k, store.end + k,
-                        store.weight + k, store.label + k, store.neighbor, NULL};
+  const SalvoGraph g = {piece->n,        piece->edges,   piece->total, store.begin + k, store.end + k, store.weight + k,
+                        store.label + k, store.neighbor, NULL};
 
   return g;
 }
@@ -41,7 +43,7 @@ CREW bool IsLopsided(const SalvoGraph *g, Cut cut)
 /* A wider separator is worth more cycles. */
 CREW int Cycles(float size)
 {
-  return Least(KNOB(MOSTC,20), KNOB(BASEC,1) + (int)(KNOB(PERC,0.7f) * sqrtf(size)));
+  return Least(20, 1 + (int)(0.7f * sqrtf(size)));
 }
 
 CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part, Cut cut)
@@ -55,30 +57,44 @@ CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoInde
   return cut;
 }
 
+/* Minimum degree does better on a network of hubs, which hold a third of the edges' ends, with a quarter of the vertices in its fringe. */
+CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
+{
+  SalvoIndex atHubs = 0, fringe = 0;
+
+  FOR(v, g.n)
+  {
+    const SalvoIndex degree = g.end[v] - g.begin[v];
+
+    atHubs += degree > HUB * (g.edges / g.n + 1) ? degree : 0;
+    fringe += degree <= 2;
+  }
+  IncreaseCommon(Tally(crew, 0), atHubs);
+  IncreaseCommon(Tally(crew, 1), fringe);
+  Sync(crew);
+  return Total(crew, 0) > g.edges / 3 && Total(crew, 1) > g.n / 4;
+}
+
 /* Returns the parts, and adds to the piece's history. */
 CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece *piece, Cut *cut)
 {
   SalvoIndex *part = Take(room, g.n), *coarsePart = Take(room, g.n);
   Cut         coarse = {{0, 0, 0}};
 
-  STAMP(*piece, 0);
+  if (!piece->largest && IsNetwork(crew, g)) return part;
   if (!CutByLevels(crew, g, *room, piece->latest, part, cut)) {
     CutBetweenComponents(crew, g, *room, part, cut);
     if (cut->weight[1]) return part;
   }
 
-  STAMP(*piece, 1);
   const bool  found = Cost(*cut) < INFINITY;
   const float size = (float)(found ? cut->weight[SEPARATOR] : piece->latest);
-  const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > KNOB(MINSIZE,48.0f) && size > SIGNIFICANT * (float)piece->largest;
-  const bool  coarsen = (matters && g.n > KNOB(MINN,0) && piece->losses < MAX_LOSSES) || !found || (g.n > KNOB(MINL,0) && IsLopsided(&g, *cut));
+  const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > fmaxf(NARROW, SIGNIFICANT * (float)piece->largest);
+  const bool  coarsen = (matters && piece->losses < MAX_LOSSES) || !found || IsLopsided(&g, *cut);
 
-  if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart, piece);
-  STAMP(*piece, 2);
-  if (Cost(*cut) < HOPELESS * Cost(coarse)) *cut = Polish(crew, g, *room, matters ? Cycles(size) : KNOB(MINORC,2), part, *cut);
+  if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart);
+  if (Cost(*cut) < HOPELESS * Cost(coarse)) *cut = Polish(crew, g, *room, matters ? Cycles(size) : PATIENCE, part, *cut);
 
-  DBG(g.n, "piece %d size %g levels %d|%d|%d coarse %d|%d|%d\n", g.n, size, cut->weight[0], cut->weight[2], cut->weight[1], coarse.weight[0], coarse.weight[2], coarse.weight[1]);
-  STAMP(*piece, 3);
   const bool lost = Cost(*cut) <= Cost(coarse);
 
   if (coarsen) piece->losses = !lost ? 0 : Cost(coarse) > CLEAR_LOSS * Cost(*cut) ? MAX_LOSSES : piece->losses + 1;
@@ -97,21 +113,24 @@ CREW SalvoIndex *CutWhole(Crew *crew, const SalvoDissection *d, Room *room)
   SalvoIndex      *part = Take(room, g.n);
   uint64_t        *hash = (uint64_t *)room->next;
 
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     uint64_t sum = SalvoScramble(v);
 
     FOR_EDGES(e, g, v) sum += SalvoScramble(g.neighbor[e]);
     hash[v] = sum;
   }
   Sync(crew);
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     SalvoIndex first = v;
 
     FOR_EDGES(e, g, v) first = hash[g.neighbor[e]] == hash[v] ? Least(first, g.neighbor[e]) : first;
     part[v] = first;
   }
   Sync(crew);
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     if ((d->twin[v] = part[part[v]] == part[v] ? part[v] : v) == v) continue;
     Increase(&g.weight[part[v]], g.weight[v]);
     g.weight[v] = 0;
@@ -139,7 +158,8 @@ CREW void CopySides(Crew *crew, const SalvoGraph g, const SalvoGraph to, const S
 {
   SalvoIndex edges = 0, weight = 0, secondEdges = 0, secondWeight = 0;
 
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     const SalvoIndex side = part[v], label = g.label ? g.label[v] : v;
 
     if (side == SEPARATOR) {
@@ -151,7 +171,8 @@ CREW void CopySides(Crew *crew, const SalvoGraph g, const SalvoGraph to, const S
     const SalvoIndex begin = (side ? sides[1].firstEdge : sides[0].firstEdge) + OfSide(side, offset[v]);
     SalvoIndex       end = begin;
 
-    FOR_EDGES(e, g, v) {
+    FOR_EDGES(e, g, v)
+    {
       const SalvoIndex u = g.neighbor[e];
 
       to.neighbor[end] = OfSide(side, number[u]);
@@ -176,7 +197,8 @@ CREW void Divide(Crew *crew, const SalvoDissection *d, const SalvoGraph g, Room 
 {
   uint64_t *number = (uint64_t *)Take(&room, 2 * (SalvoOffset)g.n), *offset = (uint64_t *)room.next;
 
-  FOR(v, g.n) {
+  FOR(v, g.n)
+  {
     number[v] = ForSide(part[v], 1);
     offset[v] = ForSide(part[v], g.end[v] - g.begin[v]);
   }
@@ -189,12 +211,13 @@ CREW void Divide(Crew *crew, const SalvoDissection *d, const SalvoGraph g, Room 
   for (int k = 0; k < 2; k++) {
     SalvoPiece *side = &sides[k];
 
-    STAMP(*side, 4);
     side->store = 1 - side->store;
     side->n = OfSide(k, vertices);
     side->edges = Total(crew, k);
     side->total = Total(crew, 2 + k);
-    side->kind = !side->n ? SALVO_PIECE_EMPTY : side->total <= LEAF_WEIGHT || side->n <= LEAF_VERTICES ? SALVO_PIECE_LEAF : SALVO_PIECE_OPEN;
+    side->kind = !side->n                                                 ? SALVO_PIECE_EMPTY
+                 : side->total <= LEAF_WEIGHT || side->n <= LEAF_VERTICES ? SALVO_PIECE_LEAF
+                                                                          : SALVO_PIECE_OPEN;
   }
 }
 
