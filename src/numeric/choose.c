@@ -6,15 +6,21 @@
    dependent steps slow both back ends. */
 #define MOST_FOR_AMD 500
 
-/* Seconds for one factorization and one solve, fitted on an H200 and one core of its host. */
-#define HOST_PER_FLOP     4e-11
-#define HOST_PER_ENTRY    4.5e-9
-#define HOST_PER_TASK     2.5e-7
-#define COLUMNS_PER_FLOP  7e-10
-#define COLUMNS_PER_ENTRY 1.4e-8
+/* Seconds for one factorization and one solve, fitted on an H200 and one core of its host. That core's speed varies by half. Very sparse
+   factors are priced at its best, where other solvers on the host come closest to the GPU. */
+#define HOST_PER_FLOP     2e-11
+#define HOST_PER_ENTRY    2.4e-9
+#define HOST_PER_TASK     3.3e-7
+#define COLUMNS_PER_FLOP  6e-10
+#define COLUMNS_PER_ENTRY 4.7e-9
+#define HOST_PER_VALUE    3e-9 /* of A, in either layout */
 #define GPU_FIXED         5e-5
-#define GPU_PER_LINK      1.2e-5 /* of the plan's chain */
-#define CROSSING          3e-5   /* extra, when the operands live on the other side */
+#define GPU_PER_LINK      1.35e-5 /* of the plan's chain */
+
+/* Extra, when the operands live on the other side. */
+#define CROSSING_TO_GPU    1.2e-5
+#define CROSSING_TO_HOST   2.5e-5
+#define CROSSING_PER_VALUE 6e-10
 
 #define MOST_UPDATES 1e7
 #define LONG_SUM     200 /* terms: if all round the same way, half an ulp each is 1e-14 */
@@ -39,7 +45,8 @@ PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
 
 static double FrontSeconds(const SalvoPlan *plan)
 {
-  return HOST_PER_FLOP * plan->flops + HOST_PER_ENTRY * (double)plan->factorSize + HOST_PER_TASK * plan->taskCount;
+  return HOST_PER_FLOP * plan->flops + HOST_PER_ENTRY * (double)plan->factorSize + HOST_PER_TASK * plan->taskCount +
+         HOST_PER_VALUE * plan->entryCount;
 }
 
 /* Infinite where the table of updates would be large, or the arena too small, as it is only for a matrix with next to no entries. */
@@ -50,12 +57,16 @@ static double ColumnSeconds(const SalvoPlan *plan)
   if (!plan->order.n || updates + plan->nonzeros > MOST_UPDATES ||
       plan->nonzeros + (plan->symmetric ? 0 : plan->order.n) > (double)plan->factorSize)
     return INFINITY;
-  return COLUMNS_PER_FLOP * plan->flops + COLUMNS_PER_ENTRY * (plan->nonzeros / SalvoPlanSides(plan) + plan->order.n);
+  return COLUMNS_PER_FLOP * plan->flops + COLUMNS_PER_ENTRY * (plan->nonzeros / SalvoPlanSides(plan) + plan->order.n) +
+         HOST_PER_VALUE * plan->entryCount;
 }
 
+/* What the host would spend on fetching operands from the GPU is taken off. */
 static double GpuSeconds(const SalvoPlan *plan, PetscBool deviceOperands)
 {
-  return GPU_FIXED + GPU_PER_LINK * plan->chain + (deviceOperands ? -CROSSING : CROSSING);
+  const double copies = CROSSING_PER_VALUE * (plan->entryCount + 2.0 * plan->order.n);
+
+  return GPU_FIXED + GPU_PER_LINK * plan->chain + (deviceOperands ? -CROSSING_TO_HOST - copies : CROSSING_TO_GPU + copies);
 }
 
 /* The host adds up the terms of a row or a column in turn, and the GPU in a tree. Fronts take them a tile at a time, so a row that is
