@@ -21,7 +21,8 @@ static inline bool IsDone(const Walk *walk, const SalvoNode *node)
 static inline SalvoIndex Descend(const Walk *walk, SalvoIndex v)
 {
   for (SalvoNode *nodes = walk->p->nodes;; v = nodes[v].child) {
-    nodes[v].link = nodes[v].previous = v;
+    __builtin_prefetch(walk->p->lists + nodes[v].later);
+    walk->p->link[v] = nodes[v].previous = v;
     nodes[v].border = 0;
     if (nodes[v].child < 0 || IsDone(walk, &nodes[v])) return v;
   }
@@ -39,7 +40,7 @@ static inline void Visit(Walk *walk, SalvoIndex v)
 
     added += row->pivots;
     if (*previous < 0) walk->met[walk->metCount++] = *w;
-    else nodes[SalvoNodeRoot(nodes, *previous)].border -= row->pivots;
+    else nodes[SalvoFindRoot(p->link, *previous)].border -= row->pivots;
     *previous = v;
   }
   node->border += added;
@@ -58,7 +59,7 @@ static void WalkTree(Walk *walk, SalvoIndex root)
   for (SalvoIndex v = Descend(walk, root);; v = nodes[v].sibling >= 0 ? Descend(walk, nodes[v].sibling) : nodes[v].parent) {
     Visit(walk, v);
     if (v == root) return;
-    nodes[nodes[v].link = nodes[v].parent].border += nodes[v].border;
+    nodes[walk->p->link[v] = nodes[v].parent].border += nodes[v].border;
   }
 }
 
@@ -106,5 +107,6 @@ PetscErrorCode SalvoPlanCounts(SalvoPlanner *p)
   p->plan->flops = (PetscLogDouble)walk.flops;
   PetscCall(PetscFree2(previous, met));
   PetscCall(PetscFree(p->lists));
+  PetscCall(PetscFree(p->link));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

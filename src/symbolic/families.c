@@ -17,7 +17,8 @@ typedef struct {
   SalvoIndex parent;         /* or -1 */
   SalvoIndex into;           /* the sibling that absorbed it, or itself */
   SalvoIndex child, sibling; /* or -1; ascending */
-  SalvoIndex head, front;
+  SalvoIndex head, own;      /* its node, and the pivots that came with that */
+  SalvoIndex front;
 } Draft;
 
 typedef struct {
@@ -33,18 +34,38 @@ static SalvoIndex Owner(Draft *drafts, SalvoIndex d)
   return d;
 }
 
-/* A parent is later than its child, so it has its draft first. */
-static void DraftHeads(const SalvoPlanner *p, Drafts *all)
+static SalvoIndex CountHeads(const SalvoPlanner *p, int chunk)
+{
+  SalvoIndex heads = 0;
+
+  for (SalvoIndex v = SalvoChunkStart(p->order->nodes, chunk, p->chunks), end = SalvoChunkStart(p->order->nodes, chunk + 1, p->chunks); v < end; v++)
+    heads += !!(p->flags[v] & SALVO_NODE_HEAD);
+  return heads;
+}
+
+/* first[chunk] is the number of heads before it. */
+static void DraftHeads(const SalvoPlanner *p, const SalvoIndex *first, Drafts *all)
 {
   SalvoNode *nodes = p->nodes;
 
-  for (SalvoIndex v = p->order->nodes - 1, d = all->heads; v >= 0; v--) {
-    if (!(p->flags[v] & SALVO_NODE_HEAD)) continue;
-    SalvoIndex above = nodes[v].parent;
+#pragma omp parallel num_threads(p->threads)
+  {
+#pragma omp for
+    for (int chunk = 0; chunk < p->chunks; chunk++) {
+      for (SalvoIndex v = SalvoChunkStart(p->order->nodes, chunk, p->chunks), d = first[chunk]; d < first[chunk + 1]; v++) {
+        all->drafts[d].head = v;
+        d += !!(p->flags[v] & SALVO_NODE_HEAD);
+      }
+      for (SalvoIndex d = first[chunk]; d < first[chunk + 1]; d++) nodes[all->drafts[d].head].into = d;
+    }
+#pragma omp for
+    for (SalvoIndex d = 0; d < all->heads; d++) {
+      const SalvoIndex v = all->drafts[d].head;
+      SalvoIndex       above = nodes[v].parent;
 
-    while (above >= 0 && !(p->flags[above] & SALVO_NODE_HEAD)) above = nodes[above].into;
-    nodes[v].into = --d;
-    all->drafts[d] = (Draft){nodes[v].pivots, nodes[v].entries, nodes[v].border, above < 0 ? -1 : nodes[above].into, d, .head = v};
+      while (above >= 0 && !(p->flags[above] & SALVO_NODE_HEAD)) above = nodes[above].into;
+      all->drafts[d] = (Draft){nodes[v].pivots, nodes[v].entries, nodes[v].border, above < 0 ? -1 : nodes[above].into, d, .head = v, .own = nodes[v].pivots};
+    }
   }
 }
 
@@ -153,13 +174,16 @@ PetscErrorCode SalvoPlanFamilies(SalvoPlanner *p)
 {
   SalvoPlan *plan = p->plan;
   Drafts     all = {.allowance = SalvoAllowance(plan)};
+  SalvoIndex first[SALVO_MOST_THREADS + 1] = {0};
 
   PetscFunctionBegin;
-  for (SalvoIndex v = 0; v < p->order->nodes; v++) all.heads += !!(p->flags[v] & SALVO_NODE_HEAD);
-  all.count = all.heads;
+#pragma omp parallel for num_threads(p->threads)
+  for (int chunk = 0; chunk < p->chunks; chunk++) first[chunk + 1] = CountHeads(p, chunk);
+  for (int chunk = 0; chunk < p->chunks; chunk++) first[chunk + 1] += first[chunk];
+  all.count = all.heads = first[p->chunks];
   PetscCall(SalvoMallocDense(2 * (size_t)all.heads, &all.drafts));
   PetscCall(PetscMalloc1(all.heads, &all.family));
-  DraftHeads(p, &all);
+  DraftHeads(p, first, &all);
   LinkFamilies(&all);
   for (SalvoIndex d = 0; d < all.heads; d++) JoinSiblings(&all, d);
   LinkFamilies(&all);
@@ -173,7 +197,7 @@ PetscErrorCode SalvoPlanFamilies(SalvoPlanner *p)
     SalvoFront  *front = &plan->fronts[all.drafts[Owner(all.drafts, d)].front];
 
     if (draft->into == d && draft->parent >= 0) front->parent = all.drafts[draft->parent].front;
-    if (d < all.heads) p->nodes[draft->head].end = front->first + (front->pivots += p->nodes[draft->head].pivots);
+    if (d < all.heads) p->nodes[draft->head].end = front->first + (front->pivots += draft->own);
   }
   PetscCall(PetscFree(all.drafts));
   PetscCall(PetscFree(all.family));

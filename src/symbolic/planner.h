@@ -10,7 +10,6 @@ typedef struct {
   SalvoIndex border;                 /* rows below it in its columns of the factor */
   union {
     struct {               /* until the borders are counted */
-      SalvoIndex link;     /* towards the root of a subtree that is done */
       SalvoIndex previous; /* the last of its earlier neighbours to be counted */
       SalvoIndex later;    /* in lists: its later neighbours */
       SalvoIndex top;      /* its number among the tops, or -1 */
@@ -44,6 +43,7 @@ typedef struct {
   SalvoIndex  *mirror;    /* [entries] for LU: where each entry of the transpose is in A */
 
   SalvoNode  *nodes;
+  SalvoIndex *link; /* [nodes] towards the root of a subtree that is done */
   uint8_t    *flags; /* [nodes] */
   SalvoIndex *tops, topCount;
   SalvoIndex *lists;                             /* of nodes, each ended by -1 */
@@ -67,12 +67,12 @@ static inline SalvoIndex SalvoChunkStart(SalvoIndex count, int chunk, int chunks
 }
 
 /* Most paths are short, and taking two links regardless saves mispredicted branches. */
-static inline SalvoIndex SalvoNodeRoot(SalvoNode *nodes, SalvoIndex v)
+static inline SalvoIndex SalvoFindRoot(SalvoIndex *link, SalvoIndex v)
 {
-  SalvoIndex root = nodes[nodes[v].link].link;
+  SalvoIndex root = link[link[v]];
 
-  while (nodes[root].link != root) root = nodes[root].link = nodes[nodes[root].link].link;
-  return nodes[v].link = root;
+  while (link[root] != root) root = link[root] = link[link[root]];
+  return link[v] = root;
 }
 
 /* An order scatters the rows, so those after rows[k] are fetched ahead, in three dependent steps: the last is the tables' items for them. */

@@ -78,12 +78,12 @@ static inline void Adopt(const SalvoPlanner *p, SalvoIndex v, const SalvoIndex *
   SalvoNode *nodes = p->nodes;
 
   for (; *earlier >= 0; earlier++) {
-    const SalvoIndex root = SalvoNodeRoot(nodes, *earlier);
+    const SalvoIndex root = SalvoFindRoot(p->link, *earlier);
 
     if (root == v) continue;
     SalvoIndex *at = root > nodes[v].child ? &nodes[v].child : &nodes[nodes[v].child].sibling;
 
-    nodes[root].parent = nodes[root].link = v;
+    nodes[root].parent = p->link[root] = v;
     nodes[root].sibling = *at;
     *at = root;
     if (nodes[v].top < 0) p->flags[root] = 0;
@@ -95,14 +95,14 @@ static bool Defer(const SalvoPlanner *p, SalvoIndex begin, SalvoIndex *earlier)
 {
   bool top = false;
 
-  for (SalvoIndex *w = earlier; *w >= 0; w++) top |= *w < begin || p->flags[ *w = SalvoNodeRoot(p->nodes, *w)] & SALVO_NODE_RESERVED;
+  for (SalvoIndex *w = earlier; *w >= 0; w++) top |= *w < begin || p->flags[ *w = SalvoFindRoot(p->link, *w)] & SALVO_NODE_RESERVED;
   for (const SalvoIndex *w = earlier; top && *w >= 0; w++) {
     if (*w >= begin) p->flags[*w] |= SALVO_NODE_RESERVED;
   }
   return top;
 }
 
-/* For now a top's number is where its earlier neighbours are listed. */
+/* For now a top's number is where its earlier neighbours are listed. In the end each link leads straight to a root. */
 static void GrowChunk(const SalvoPlanner *p, int chunk)
 {
   const SalvoOrder *order = p->order;
@@ -113,8 +113,9 @@ static void GrowChunk(const SalvoPlanner *p, int chunk)
     SalvoNode        *node = &p->nodes[v];
     SalvoIndex *const kept = c.earlier;
 
-    *node = (SalvoNode){-1, -1, -1, order->start[v + 1] - order->start[v], .link = v, .later = (SalvoIndex)(c.later - p->lists), .top = -1};
+    *node = (SalvoNode){-1, -1, -1, order->start[v + 1] - order->start[v], .later = (SalvoIndex)(c.later - p->lists), .top = -1};
     SalvoPrefetchRows(p->pattern, order->row, order->start[v], p->plan->position[1], NULL);
+    p->link[v] = v;
     *--c.earlier = -1;
     if (v > begin && IsTwin(p, v)) {
       *--c.earlier = v - 1;
@@ -130,15 +131,33 @@ static void GrowChunk(const SalvoPlanner *p, int chunk)
       c.earlier = kept;
     }
   }
+  for (SalvoIndex v = end - 1; p->chunks > 1 && v >= begin; v--) p->link[v] = p->link[p->link[v]];
+}
+
+/* Leaves the roots in place of the earlier neighbours, without repeats in a row. */
+static void Shorten(const SalvoPlanner *p, SalvoIndex *earlier)
+{
+  SalvoIndex *to = earlier;
+
+  for (SalvoIndex last = -1; *earlier >= 0; earlier++) {
+    *to = p->link[*earlier];
+    to += *to != last;
+    last = to[-1];
+  }
+  *to = -1;
 }
 
 /* If most nodes are tops, the later steps do better with a single chunk. */
 static void GrowTops(SalvoPlanner *p)
 {
   for (SalvoIndex v = SalvoChunkStart(p->order->nodes, 1, p->chunks); v < p->order->nodes; v++) {
-    if (!(p->flags[v] & SALVO_NODE_TOP)) continue;
-    Adopt(p, v, p->lists + p->nodes[v].top);
-    p->tops[p->nodes[v].top = p->topCount++] = v;
+    if (p->flags[v] & SALVO_NODE_TOP) p->tops[p->topCount++] = v;
+  }
+#pragma omp parallel for num_threads(p->threads)
+  for (SalvoIndex k = 0; k < p->topCount; k++) Shorten(p, p->lists + p->nodes[p->tops[k]].top);
+  for (SalvoIndex k = 0; k < p->topCount; k++) {
+    Adopt(p, p->tops[k], p->lists + p->nodes[p->tops[k]].top);
+    p->nodes[p->tops[k]].top = k;
   }
   if (p->topCount <= p->order->nodes / 2) return;
   for (SalvoIndex v = 0; v < p->order->nodes; v++) {
@@ -165,6 +184,7 @@ PetscErrorCode SalvoPlanTree(SalvoPlanner *p)
   for (int chunk = 0; chunk < p->chunks; chunk++) PetscCall(SalvoIndexCast(p->listStart[chunk] + room[chunk], &p->listStart[chunk + 1]));
   PetscCall(SalvoMallocDense(p->listStart[p->chunks], &p->lists));
   PetscCall(SalvoMallocDense(p->order->nodes, &p->nodes));
+  PetscCall(SalvoMallocDense(p->order->nodes, &p->link));
   PetscCall(PetscMalloc2(p->order->nodes, &p->flags, p->order->nodes, &p->tops));
 #pragma omp parallel for num_threads(p->threads)
   for (int chunk = 0; chunk < p->chunks; chunk++) GrowChunk(p, chunk);
