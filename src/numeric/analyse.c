@@ -2,7 +2,7 @@
 #include "numeric.h"
 #include "numeric/shared/entrywise.h"
 
-PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Factor, SALVO_Solve, SALVO_Check;
+PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check;
 
 PetscErrorCode SalvoSolverRegisterEvents(void)
 {
@@ -13,9 +13,11 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
   PetscCall(PetscLogEventRegister("SalvoOrderGPU", SALVO_CLASSID, &SALVO_OrderOnDevice));
   PetscCall(PetscLogEventRegister("SalvoMatch", SALVO_CLASSID, &SALVO_Match));
   PetscCall(PetscLogEventRegister("SalvoSearch", SALVO_CLASSID, &SALVO_Search));
+  PetscCall(PetscLogEventRegister("SalvoUpload", SALVO_CLASSID, &SALVO_Upload));
   PetscCall(PetscLogEventRegister("SalvoFactor", SALVO_CLASSID, &SALVO_Factor));
   PetscCall(PetscLogEventRegister("SalvoSolve", SALVO_CLASSID, &SALVO_Solve));
   PetscCall(PetscLogEventRegister("SalvoCheck", SALVO_CLASSID, &SALVO_Check));
+  PetscCall(SalvoPlanRegisterEvents());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,7 +180,6 @@ PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
   PetscCall(SalvoMatrixDestroy(&s->matrix));
   PetscCall(PetscFree(s->givenColumns));
   PetscCall(PetscFree(s->base));
-  PetscCall(PetscFree(s->kept));
   PetscCall(PetscFree(*solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

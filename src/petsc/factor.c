@@ -284,7 +284,6 @@ PetscErrorCode SalvoRegisterFactor(void)
   /* MatSolverTypeRegister() reads the list before it initializes the package, and would then lose every other solver. */
   PetscCall(MatInitializePackage());
   PetscCall(SalvoSolverRegisterEvents());
-  PetscCall(SalvoPlanRegisterEvents());
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(types); k++) {
     PetscCall(MatSolverTypeRegister(MATSOLVERSALVO, types[k], MAT_FACTOR_LU, MatGetFactor_Salvo));
     PetscCall(MatSolverTypeRegister(MATSOLVERSALVO, types[k], MAT_FACTOR_CHOLESKY, MatGetFactor_Salvo));

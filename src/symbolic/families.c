@@ -38,7 +38,8 @@ static SalvoIndex CountHeads(const SalvoPlanner *p, int chunk)
 {
   SalvoIndex heads = 0;
 
-  for (SalvoIndex v = SalvoChunkStart(p->order->nodes, chunk, p->chunks), end = SalvoChunkStart(p->order->nodes, chunk + 1, p->chunks); v < end; v++)
+  for (SalvoIndex v = SalvoChunkStart(p->order->nodes, chunk, p->chunks), end = SalvoChunkStart(p->order->nodes, chunk + 1, p->chunks);
+       v < end; v++)
     heads += !!(p->flags[v] & SALVO_NODE_HEAD);
   return heads;
 }
@@ -64,7 +65,8 @@ static void DraftHeads(const SalvoPlanner *p, const SalvoIndex *first, Drafts *a
       SalvoIndex       above = nodes[v].parent;
 
       while (above >= 0 && !(p->flags[above] & SALVO_NODE_HEAD)) above = nodes[above].into;
-      all->drafts[d] = (Draft){nodes[v].pivots, nodes[v].entries, nodes[v].border, above < 0 ? -1 : nodes[above].into, d, .head = v, .own = nodes[v].pivots};
+      all->drafts[d] = (Draft){nodes[v].pivots, nodes[v].entries,      nodes[v].border, above < 0 ? -1 : nodes[above].into, d,
+                               .head = v,       .own = nodes[v].pivots};
     }
   }
 }

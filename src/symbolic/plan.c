@@ -1,7 +1,6 @@
 /* Builds a plan from a pattern and an elimination order. */
 #include "planner.h"
 
-PetscLogEvent        SALVO_Upload;
 static PetscLogEvent SALVO_Tree, SALVO_Fronts, SALVO_Maps, SALVO_Schedule;
 
 PetscErrorCode SalvoPlanRegisterEvents(void)
@@ -11,7 +10,6 @@ PetscErrorCode SalvoPlanRegisterEvents(void)
   PetscCall(PetscLogEventRegister("SalvoFronts", SALVO_CLASSID, &SALVO_Fronts));
   PetscCall(PetscLogEventRegister("SalvoMaps", SALVO_CLASSID, &SALVO_Maps));
   PetscCall(PetscLogEventRegister("SalvoSchedule", SALVO_CLASSID, &SALVO_Schedule));
-  PetscCall(PetscLogEventRegister("SalvoUpload", SALVO_CLASSID, &SALVO_Upload));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

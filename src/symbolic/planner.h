@@ -43,7 +43,7 @@ typedef struct {
   SalvoIndex  *mirror;    /* [entries] for LU: where each entry of the transpose is in A */
 
   SalvoNode  *nodes;
-  SalvoIndex *link; /* [nodes] towards the root of a subtree that is done */
+  SalvoIndex *link;  /* [nodes] towards the root of a subtree that is done */
   uint8_t    *flags; /* [nodes] */
   SalvoIndex *tops, topCount;
   SalvoIndex *lists;                             /* of nodes, each ended by -1 */

@@ -100,7 +100,6 @@ typedef struct {
   SalvoPlan    plan;
   SalvoColumns columns; /* empty unless it replaces the plan's fronts */
 
-  SalvoIndex        *kept, keptCount; /* [entries] if symmetric: where each one, or its mirror image, is in the private copy */
   SalvoEngine        engine;
   SalvoMatrixBuffers held;
   SalvoPlanBuffers   planned;
@@ -121,7 +120,7 @@ typedef struct {
   PetscInt     analyses, delayed, refinementSteps;
 } SalvoSolver;
 
-PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Factor, SALVO_Solve, SALVO_Check;
+PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check;
 
 /* analyse.c. The solver takes over matrix. given is the user's ordering or NULL; values are the stored ones on the host, or NULL. */
 PETSC_INTERN PetscErrorCode SalvoSolverRegisterEvents(void);

@@ -44,8 +44,6 @@ static inline int SalvoPlanSides(const SalvoPlan *plan)
   return plan->symmetric ? 1 : 2;
 }
 
-PETSC_INTERN PetscLogEvent SALVO_Upload; /* of the plan and the pattern, to a back end */
-
 /* plan.c */
 PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
