@@ -20,7 +20,7 @@ typedef struct {
 static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_SIDES])
 {
   __typeof__(&shared->rooms[0]) room = &shared->rooms[omp_get_thread_num()];
-  Board                         boards[2] = {0};
+  Board                         boards[DEPTHS] = {0};
 
   if (room->size < SalvoPieceRoom(&piece)) {
     free(room->data);

@@ -53,7 +53,7 @@ typedef struct {
 SALVO_INLINE SalvoOffset SalvoPieceRoom(const SalvoPiece *piece)
 {
   return piece->kind == SALVO_PIECE_WHOLE ? 6 * (SalvoOffset)piece->n + 16
-                                          : 18 * (SalvoOffset)piece->n + 7 * (SalvoOffset)piece->edges + 64;
+                                          : 18 * (SalvoOffset)piece->n + 7 * (SalvoOffset)piece->edges + 128;
 }
 
 SALVO_EXTERN_C_BEGIN

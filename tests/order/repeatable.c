@@ -86,7 +86,7 @@ static PetscErrorCode Renumber(Mat *A)
 static PetscErrorCode Meshes(void)
 {
   const char *const names[] = {"poisson2d:150", "poisson3d:24", "solid3d:12", "tri:30000", "tet:12000",
-                               "stokes:70",     "thin3d:400",   "rmat:12",    "dense:300"};
+                               "stokes:70",     "thin3d:400",   "rmat:12",    "dense:600"};
   Mat               A;
 
   PetscFunctionBeginUser;

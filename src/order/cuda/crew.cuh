@@ -7,12 +7,12 @@
 #define CREW      static __device__ __forceinline__
 #define CREW_STEP static __device__ __noinline__
 
-// One for each block of a crew that has several. The boards are the first block's, for the crew and for a narrower one.
+// One for each block of a crew that has several. A crew has its first block's board of its depth.
 struct Mail {
   struct alignas(128) {
     Board board;
-  } boards[2];
-  alignas(256) uint64_t sum;
+  } boards[DEPTHS];
+  alignas(128) uint64_t sum;
 };
 static_assert(sizeof(Mail) == SALVO_BOARD_BYTES);
 
@@ -50,34 +50,37 @@ CREW void Barrier(Crew *crew)
 }
 
 // The board of one block is in shared memory. That of several has been zeroed.
-CREW Crew Muster(int rank, int blocks, Mail *mail, int depth)
+CREW Crew Muster(int rank, int blocks, Mail *mail, int depth, int number)
 {
-  __shared__ Board boards[2];
+  __shared__ Board boards[DEPTHS];
 
   if (!threadIdx.x) boards[depth] = {};
   __syncthreads();
-  return {rank, blocks * int(blockDim.x), 0, blocks == 1 ? &boards[depth] : &mail->boards[depth].board, blocks, 0, mail};
+  return {rank, blocks * int(blockDim.x), 0, blocks == 1 ? &boards[depth] : &mail->boards[depth].board, number, blocks, depth, 0, mail};
 }
 
 CREW void Sync(Crew *crew);
 
-CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
+CREW int Share(Crew *crew, int most, SalvoOffset work, Crew *own)
 {
-  const int blocks = work <= LONE_WORK * blockDim.x ? 1 : min(SalvoOffset(crew->blocks), work / (FAIR_WORK * blockDim.x));
+  const int crews = min(most, crew->blocks), block = crew->rank / blockDim.x, depth = crew->depth + 1;
+  const int blocks = work <= LONE_WORK * blockDim.x ? 1 : min(SalvoOffset(crew->blocks / crews), work / (FAIR_WORK * blockDim.x));
+  const int number = block / blocks;
 
   if (blocks > 1) {
-    if (!crew->rank) crew->mail->boards[1].board = {};
+    if (!threadIdx.x) crew->mail[block].boards[depth].board = {};
     Sync(crew);
   }
-  *narrow = Muster(crew->rank, blocks, crew->mail, 1);
-  return narrow->rank < narrow->size;
+  *own =
+      Muster(crew->rank - number * blocks * blockDim.x, blocks, crew->mail + number * blocks, depth, number < crews ? number : INT32_MAX);
+  return crews;
 }
 
-CREW SalvoIndex *Nearby(const Crew *crew, SalvoOffset count)
+CREW Room Nearby(const Crew *crew)
 {
   extern __shared__ SalvoIndex nearby[];
 
-  return crew->blocks == 1 && count <= NEARBY * crew->size ? nearby : nullptr;
+  return {nearby, nearby + (crew->blocks == 1 ? NEARBY * crew->size : 0)};
 }
 
 // Idle threads share out the edges. So do busy ones where rows are long, which makes their loads coalesce.
@@ -149,6 +152,11 @@ CREW SalvoIndex Replace(SalvoIndex *place, SalvoIndex expected, SalvoIndex value
 CREW bool Mark(SalvoIndex *bits, SalvoIndex k)
 {
   return !(atomicOr(reinterpret_cast<unsigned *>(bits) + (k >> 5), 1u << (k & 31)) >> (k & 31) & 1);
+}
+
+CREW void Store(SalvoIndex *place, SalvoIndex value)
+{
+  atomicExch(place, value);
 }
 
 CREW SalvoIndex Peek(const SalvoIndex *place)

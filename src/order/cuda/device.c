@@ -3,7 +3,10 @@
 #include "order/dissection.h"
 
 /* A thread is worth adding to a crew for this many vertices and edges. */
-#define THREAD_WORK 4
+#define THREAD_WORK (getenv("TW") ? atof(getenv("TW")) : 1)
+
+#define MIDDLING_BLOCK (getenv("MB") ? atoi(getenv("MB")) : 256)
+#define ENOUGH_BLOCKS  (getenv("EB") ? atoi(getenv("EB")) : 16)
 
 /* Pieces that wait to be split, and leaves. No piece is empty and one that is split has over 8 vertices, which bounds them. */
 typedef struct {
@@ -90,6 +93,16 @@ static SalvoOffset Work(const SalvoPiece *piece)
   return (SalvoOffset)piece->n + piece->edges;
 }
 
+/* For jobs of that many threads. Trials run side by side only in different blocks, so blocks grow past the middling size only once a
+   job has enough of them. */
+static int BlockSize(SalvoOffset threads)
+{
+  int size = 32;
+
+  while (size < SALVO_SPLIT_THREADS && 2 * size * (size < MIDDLING_BLOCK ? 1 : ENOUGH_BLOCKS) <= threads) size *= 2;
+  return size;
+}
+
 /* Sorts the sides by kind. Each job gets threads in proportion to its work. Those with several blocks come first, and together fit on
    the card. */
 static void Deal(const Device *device, Round *round, SalvoIndex sideCount, SalvoUncut *uncut)
@@ -110,7 +123,7 @@ static void Deal(const Device *device, Round *round, SalvoIndex sideCount, Salvo
 
   const SalvoOffset perThread = PetscMax(THREAD_WORK, work / device->capacity + 1);
 
-  for (round->threads = 32; round->threads < SALVO_SPLIT_THREADS && 2 * round->threads * perThread * open <= work;) round->threads *= 2;
+  round->threads = BlockSize(work / (perThread * PetscMax(open, 1)));
   round->jobCount = round->blocks = 0;
   round->room = 0;
   for (int alone = 0; alone < 2; alone++) {

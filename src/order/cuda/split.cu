@@ -10,7 +10,7 @@ __global__ __launch_bounds__(SALVO_SPLIT_THREADS) void SplitPieces(const __grid_
 {
   const SalvoIndex     j = jobOf[blockIdx.x];
   const SalvoSplitJob &job = jobs[j];
-  Crew                 crew = Muster((blockIdx.x - job.firstBlock) * blockDim.x + threadIdx.x, job.blocks, mail + job.firstBlock, 0);
+  Crew                 crew = Muster((blockIdx.x - job.firstBlock) * blockDim.x + threadIdx.x, job.blocks, mail + job.firstBlock, 0, 0);
   SalvoPiece           made[SALVO_SIDES];
 
   Split(&crew, &d, job.piece, room + job.room, made);

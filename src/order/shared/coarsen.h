@@ -1,20 +1,13 @@
-/* Finds a separator of a connected graph by contracting it several times, growing cuts in the smallest graph, and improving them at
-   each finer scale. Many cuts are tried while that is cheap, and only the best go on. */
+/* Contracts a connected graph to one of about half as many vertices. */
 #pragma once
 
-#include "improve.h"
+#include "crew.h"
 
 /* Contraction ends at this many vertices, and a graph of too few shows no shape. */
 #define COARSEST 100
 #define FEWEST   12
 
 #define PAIRING_ROUNDS 3
-#define GROWING_CYCLES 6
-
-/* Up to 32 cuts are tried. Together they have at most this share of the piece's vertices, or as many as one block takes in its stride. */
-#define MOST_SHIFT  5
-#define TRIAL_SHARE 4
-#define FREE_ITEMS  4096
 
 typedef struct Scale {
   SalvoGraph          graph;
@@ -34,16 +27,14 @@ CREW void Pick(Crew *crew, const SalvoGraph g, const SalvoIndex *group, bool gro
 {
   const Lanes lanes = LanesFor(crew, &g, g.n);
 
-  FOR_LANES(v, 0, g.n)
-  {
+  FOR_LANES (v, 0, g.n) {
     if (group[v] >= 0) continue;
 
     const uint32_t own = Chance(v, g.n);
     const float    bulk = Bulk(g, v);
     uint64_t       best = v;
 
-    FOR_LANE_EDGES(e, g, v)
-    {
+    FOR_LANE_EDGES (e, g, v) {
       const SalvoIndex u = g.neighbor[e];
 
       if ((group[u] >= 0) != grouped) continue;
@@ -60,29 +51,27 @@ CREW void Pick(Crew *crew, const SalvoGraph g, const SalvoIndex *group, bool gro
 }
 
 /* Vertices that pick each other make a pair, and light ones that are left over join one. Returns the number of groups. */
-CREW SalvoIndex Group(Crew *crew, const SalvoGraph g, Room scratch, SalvoIndex *group)
+CREW SalvoIndex Group(Crew *crew, const SalvoGraph g, SalvoIndex *scratch, SalvoIndex *group)
 {
-  SalvoIndex *pick = Take(&scratch, g.n), *first = Take(&scratch, g.n); /* of a vertex's pair, or -1 */
-  uint64_t   *number = (uint64_t *)scratch.next;
+  SalvoIndex *pick = scratch, *first = pick + g.n; /* of a vertex's pair, or -1 */
+  uint64_t   *number = (uint64_t *)(first + g.n);
 
-  FOR(v, g.n) first[v] = -1;
+  FOR (v, g.n) first[v] = -1;
   for (int round = 0; round <= PAIRING_ROUNDS; round++) {
-    FOR(v, round ? g.n : 0)
-    {
+    FOR (v, round ? g.n : 0) {
       if (first[v] < 0 && pick[v] != v && pick[pick[v]] == v) first[v] = Least(v, pick[v]);
     }
     Sync(crew);
     Pick(crew, g, first, round == PAIRING_ROUNDS, pick);
   }
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     group[v] = first[v] >= 0 ? first[v] : pick[v] != v && g.weight[v] <= g.total / g.n ? first[pick[v]] : v;
     number[v] = group[v] == v;
   }
 
   const SalvoIndex groups = (SalvoIndex)Scan(crew, number, g.n);
 
-  FOR(v, g.n) group[v] = (SalvoIndex)number[group[v]];
+  FOR (v, g.n) group[v] = (SalvoIndex)number[group[v]];
   Sync(crew);
   return groups;
 }
@@ -93,27 +82,23 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
   const Lanes lanes = LanesFor(crew, &g, g.n);
   SalvoIndex  edges = 0;
 
-  FOR(k, c.n) c.weight[k] = c.end[k] = 0;
-  FOR(e, g.edges)
-  {
+  FOR (k, c.n) c.weight[k] = c.end[k] = 0;
+  FOR (e, g.edges) {
     c.neighbor[e] = -1;
     c.strength[e] = 0;
   }
   Sync(crew);
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     Increase(&c.weight[group[v]], g.weight[v]);
     Increase(&c.end[group[v]], g.end[v] - g.begin[v]);
   }
   Sync(crew);
-  FOR(k, c.n) offset[k] = c.end[k] = Least(c.end[k], 2 * c.n);
+  FOR (k, c.n) offset[k] = c.end[k] = Least(c.end[k], 2 * c.n);
   Scan(crew, offset, c.n);
-  FOR_LANES(v, 0, g.n)
-  {
+  FOR_LANES (v, 0, g.n) {
     const SalvoIndex k = group[v], first = (SalvoIndex)offset[k], size = c.end[k];
 
-    FOR_LANE_EDGES(e, g, v)
-    {
+    FOR_LANE_EDGES (e, g, v) {
       const SalvoIndex other = group[g.neighbor[e]];
       SalvoIndex       at = (SalvoIndex)((uint64_t)((uint32_t)other * 0x9e3779b1u) * (uint32_t)size >> 32), held;
 
@@ -123,8 +108,7 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
     }
   }
   Sync(crew);
-  FOR(k, c.n)
-  {
+  FOR (k, c.n) {
     const SalvoIndex first = c.begin[k] = (SalvoIndex)offset[k], end = first + c.end[k];
     SalvoIndex       kept = first;
 
@@ -140,7 +124,7 @@ CREW SalvoIndex Contract(Crew *crew, const SalvoGraph g, const SalvoIndex *group
 }
 
 /* The next scale, or NULL where the graph would hardly shrink or fall in on itself, or there is no room. */
-CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, Room scratch, Room *room)
+CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, SalvoIndex *scratch, Room *room)
 {
   const SalvoGraph  g = fine->graph;
   const SalvoOffset header = sizeof(Scale) / sizeof(SalvoIndex);
@@ -155,88 +139,10 @@ CREW_STEP const Scale *Coarsen(Crew *whole, const Scale *fine, Room scratch, Roo
     const SalvoIndex n = Group(crew, g, scratch, group);
     Scale            made = {{n, 0, g.total, rows, rows + n, rows + 2 * n, NULL, neighbor, strength}, fine, group};
 
-    made.graph.edges = Contract(crew, g, group, (uint64_t *)scratch.next, made.graph);
+    made.graph.edges = Contract(crew, g, group, (uint64_t *)scratch, made.graph);
     if (!Rank(crew)) *scale = made;
   }
   Sync(whole);
   Take(room, 3 * (SalvoOffset)scale->graph.n);
   return scale->graph.n >= FEWEST && scale->graph.n < g.n - g.n / 10 ? scale : NULL;
-}
-
-CREW int TrialShift(SalvoIndex vertices, SalvoIndex pieceVertices, int most)
-{
-  int shift = 0;
-
-  while (shift < most && (SalvoOffset)vertices << (shift + 1) <= Most(pieceVertices / TRIAL_SHARE, Least(pieceVertices, FREE_ITEMS)))
-    shift++;
-  return shift;
-}
-
-/* Each cut starts as one vertex of separator, from which side 0 grows. */
-CREW void Sow(Crew *crew, const SalvoGraph g, const Trials trials)
-{
-  FOR(item, g.n << trials.shift)
-  {
-    const SalvoIndex v = item >> trials.shift, trial = item - (v << trials.shift);
-    const bool       root = (SalvoIndex)(Chance(trial, g.n) % (uint32_t)g.n) == v;
-    const Cut        cut = {{0, g.total - g.weight[v], g.weight[v]}};
-
-    trials.part[item] = root ? SEPARATOR : 1;
-    if (root) trials.cut[trial] = cut;
-  }
-  Sync(crew);
-}
-
-/* Gives the finer scale the best of the coarse cuts. */
-CREW void Project(Crew *crew, const Scale *scale, const Trials coarse, const Trials fine, SalvoIndex *chosen)
-{
-  const SalvoIndex *group = scale->group, items = scale->finer->graph.n << fine.shift;
-
-  FOR(trial, 1 << coarse.shift)
-  {
-    const float cost = Cost(coarse.cut[trial]);
-    SalvoIndex  place = 0;
-
-    for (SalvoIndex k = 0; k < 1 << coarse.shift; k++) place += k < trial ? Cost(coarse.cut[k]) <= cost : Cost(coarse.cut[k]) < cost;
-    if (place < 1 << fine.shift) fine.cut[place] = coarse.cut[chosen[place] = trial];
-  }
-  Sync(crew);
-  FOR(item, items) fine.part[item] = coarse.part[group[item >> fine.shift] << coarse.shift | chosen[item & ((1 << fine.shift) - 1)]];
-  Sync(crew);
-}
-
-/* cycles is the effort at the finest scale. */
-CREW_STEP Cut CutByCoarsening(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part)
-{
-  const int  cuts = 1 << TrialShift(1, g.n, MOST_SHIFT);
-  const Room scratch = room;
-  Take(&room, IMPROVE_ROOM * (SalvoOffset)g.n + 3 * cuts);
-  SalvoIndex  *otherPart = Take(&room, g.n), *chosen = Take(&room, cuts);
-  Trials       trials = {0, part, (Cut *)Take(&room, 3 * cuts)}, other = {0, otherPart, (Cut *)Take(&room, 3 * cuts)};
-  Scale       *finest = (Scale *)Take(&room, sizeof(Scale) / sizeof(SalvoIndex));
-  const Scale *scale = finest;
-  int          depth = 0;
-
-  if (!Rank(crew)) finest->graph = g;
-  Sync(crew);
-  for (const Scale *coarse; (coarse = Coarsen(crew, scale, scratch, &room)); depth++) scale = coarse;
-  /* The two sets of cuts take turns, and the last turn is part's. */
-  if (depth % 2) trials.part = otherPart, other.part = part;
-  trials.shift = TrialShift(scale->graph.n, g.n, MOST_SHIFT);
-  Sow(crew, scale->graph, trials);
-  Improve(crew, scale->graph, trials, scratch, GROWING_CYCLES, cycles);
-  for (; depth--; scale = scale->finer) {
-    const Trials coarse = trials;
-
-    trials = other;
-    trials.shift = TrialShift(scale->finer->graph.n, g.n, coarse.shift);
-    other = coarse;
-    Project(crew, scale, coarse, trials, chosen);
-    Improve(crew, scale->finer->graph, trials, scratch, 1, depth ? cycles / 2 : cycles);
-  }
-
-  const Cut cut = trials.cut[0];
-
-  Sync(crew);
-  return cut;
 }

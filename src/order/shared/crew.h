@@ -11,6 +11,9 @@
 /* A phase lies between two calls of Sync(). What it adds to a tally is read in the next, and cleared in the one after. */
 enum { TALLIES = 4, PHASES = 3 };
 
+/* A crew is shared out among trials, and each of those is narrowed. */
+enum { DEPTHS = 3 };
+
 typedef struct {
   SalvoIndex tally[PHASES][TALLIES];
   unsigned   arrived; /* blocks, over all phases */
@@ -20,12 +23,18 @@ typedef struct {
   int    rank, size;
   int    phase;
   Board *board;
+  int    number; /* among the crews that were made together; INT32_MAX for a thread that is in none */
 #ifdef __CUDACC__
-  int          blocks;
+  int          blocks, depth;
   unsigned     awaited;
   struct Mail *mail; /* [blocks] */
 #endif
 } Crew;
+
+/* What is left of a piece's workspace. Each thread has its own copy, and all take alike. */
+typedef struct {
+  SalvoIndex *next, *end;
+} Room;
 
 /* Neighbouring threads that share the edges of a vertex. */
 typedef struct {
@@ -51,17 +60,18 @@ CREW int Size(const Crew *crew)
 
 CREW void Barrier(Crew *crew) {}
 
-/* Makes a crew of as many blocks as the work repays, and tells whether this thread is in it. Sync() of the larger crew ends it. */
-CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
+/* Makes at most that many crews, each of as many blocks as its work repays, and returns their count. Sync() of the larger crew ends
+   them. */
+CREW int Share(Crew *crew, int most, SalvoOffset work, Crew *own)
 {
-  *narrow = (Crew){.board = memset(crew->board + 1, 0, sizeof(Board))};
-  return true;
+  *own = (Crew){.board = memset(crew->board + 1, 0, sizeof(Board))};
+  return 1;
 }
 
-/* Memory in which this crew's claims are faster, or NULL. It has one user at a time. */
-CREW SalvoIndex *Nearby(const Crew *crew, SalvoOffset count)
+/* Memory in which this crew is faster. It has one user at a time. */
+CREW Room Nearby(const Crew *crew)
 {
-  return NULL;
+  return (Room){NULL, NULL};
 }
 
 CREW Lanes LanesFor(const Crew *crew, const SalvoGraph *g, SalvoIndex vertices)
@@ -118,7 +128,12 @@ CREW bool Mark(SalvoIndex *bits, SalvoIndex k)
   return !(held & bit);
 }
 
-/* For places that other threads change in the same phase. */
+/* For places that other threads use in the same phase. */
+CREW void Store(SalvoIndex *place, SalvoIndex value)
+{
+  *place = value;
+}
+
 CREW SalvoIndex Peek(const SalvoIndex *place)
 {
   return *place;
@@ -149,12 +164,7 @@ CREW void Sync(Crew *crew)
 {
   Barrier(crew);
   crew->phase = crew->phase == PHASES - 1 ? 0 : crew->phase + 1;
-  FOR(k, TALLIES) crew->board->tally[crew->phase == PHASES - 1 ? 0 : crew->phase + 1][k] = 0;
-}
-
-CREW void Copy(Crew *crew, SalvoIndex *to, const SalvoIndex *from, SalvoIndex count)
-{
-  FOR(k, to == from ? 0 : count) to[k] = from[k];
+  FOR (k, TALLIES) crew->board->tally[crew->phase == PHASES - 1 ? 0 : crew->phase + 1][k] = 0;
 }
 
 CREW SalvoIndex *Tally(const Crew *crew, int which)
@@ -195,15 +205,28 @@ CREW uint32_t Chance(uint32_t a, uint32_t b)
   return bits ^ bits >> 16;
 }
 
-/* What is left of a piece's workspace. Each thread has its own copy, and all take alike. */
-typedef struct {
-  SalvoIndex *next, *end;
-} Room;
-
 CREW SalvoIndex *Take(Room *room, SalvoOffset count)
 {
   SalvoIndex *taken = room->next;
 
   room->next += count + count % 2;
   return taken;
+}
+
+/* Moves an array into room if it fits, with the first of its items. */
+CREW void Relocate(Crew *crew, Room *room, SalvoIndex **array, SalvoIndex size, SalvoIndex kept)
+{
+  if (room->end - room->next < size) return;
+
+  SalvoIndex *moved = Take(room, size);
+
+  FOR (k, kept) moved[k] = (*array)[k];
+  *array = moved;
+}
+
+/* One crew for this work. Tells whether this thread is in it. */
+CREW bool Narrow(Crew *crew, SalvoOffset work, Crew *narrow)
+{
+  Share(crew, 1, work, narrow);
+  return !narrow->number;
 }

@@ -30,23 +30,16 @@ typedef struct {
   SalvoIndex weight[3];
 } Cut;
 
-/* Several cuts of one graph. Vertex v of cut t is item v << shift | t. */
-typedef struct {
-  int         shift;
-  SalvoIndex *part; /* by item. Within a cycle, one that has entered the separator has SEPARATOR plus the number of that step. */
-  Cut        *cut;
-} Trials;
-
-#define IMPROVE_ROOM 7 /* indices for each item */
+#define IMPROVE_ROOM 7 /* indices for each vertex */
 
 typedef struct {
   SalvoGraph  g;
-  Trials      trials;
-  Cut        *before;       /* the cuts at the cycle's start */
-  SalvoIndex *list, *next;  /* the items of the separators */
-  SalvoIndex *touched;      /* the items that have been in them in this cycle */
-  SalvoIndex *was;          /* by item: its part at the cycle's start, or -1 if it is untouched */
-  SalvoIndex *patch, *gain; /* by touched item: its parent, and at a root the weight that each of the two sides gains */
+  Cut         cut;          /* at the cycle's start */
+  SalvoIndex *part;         /* one that has entered the separator in this cycle has SEPARATOR plus the number of that step */
+  SalvoIndex *list, *next;  /* the separator */
+  SalvoIndex *touched;      /* the vertices that have been in it in this cycle */
+  SalvoIndex *was;          /* by vertex: its part at the cycle's start, or -1 if it is untouched */
+  SalvoIndex *patch, *gain; /* by touched vertex: its parent, and at a root the weight that each of the two sides gains */
   SalvoIndex  listed, touchedCount;
 } Cycle;
 
@@ -78,41 +71,46 @@ CREW float Exponential(uint32_t chance)
   return (float)(((127 + 24) << 23) - BitsOf((float)((chance >> 8) + 1))) * 0x1p-23f;
 }
 
-/* Moves are judged by the parts at the step's start and the weights at the cycle's, so none sees another. */
-CREW void Step(Crew *crew, Cycle *c, int number, int to, float heat, uint32_t seed)
+/* What it costs that side 0 grows by one against side 1. */
+CREW float Slope(Cut cut)
+{
+  const float a = (float)cut.weight[0] + 0.01f, b = (float)cut.weight[1] + 0.01f, steepness = (a + b) / (4 * a * b);
+
+  return ((float)cut.weight[SEPARATOR] + FRONT_COST) * 2 * IMBALANCE * (a - b) * steepness * steepness /
+         Unevenness(cut.weight[0], cut.weight[1]);
+}
+
+/* Moves are judged by the parts at the step's start and the slope at the cycle's, so none sees another. */
+CREW void Step(Crew *crew, Cycle *c, int number, int to, float slope, float heat, uint32_t seed)
 {
   const SalvoGraph g = c->g;
   const Lanes      lanes = LanesFor(crew, &g, c->listed);
-  const int        shift = c->trials.shift, from = 1 - to, entering = SEPARATOR + number;
-  SalvoIndex      *part = c->trials.part, *next = c->next;
+  const int        from = 1 - to, entering = SEPARATOR + number;
+  SalvoIndex      *part = c->part, *next = c->next;
 
-  FOR_LANES(k, 0, c->listed)
-  {
-    const SalvoIndex item = c->list[k], v = item >> shift, trial = item - (v << shift), own = g.weight[v];
-    const Cut        cut = c->trials.cut[trial];
+  FOR_LANES (k, 0, c->listed) {
+    const SalvoIndex v = c->list[k], own = g.weight[v];
     SalvoIndex       pulled = 0;
 
-    FOR_LANE_EDGES(e, g, v)
-    {
-      const SalvoIndex u = g.neighbor[e], at = part[u << shift | trial];
+    FOR_LANE_EDGES (e, g, v) {
+      const SalvoIndex u = g.neighbor[e];
 
-      pulled += g.weight[u] & -((at == from) | (at == entering));
+      pulled += g.weight[u] & -((part[u] == from) | (part[u] == entering));
     }
     pulled = LaneSum(lanes, pulled);
-    if (Loss(cut, to ? -pulled : own, to ? own : -pulled) > FLAT + heat * Exponential(Chance(seed, item))) {
-      if (!lanes.lane) next[Increment(Tally(crew, 0))] = item;
+    if ((float)(pulled - own) + (to ? -slope : slope) * (float)(pulled + own) > FLAT + heat * Exponential(Chance(seed, v))) {
+      if (!lanes.lane) next[Increment(Tally(crew, 0))] = v;
       continue;
     }
-    part[item] = to;
-    FOR_LANE_EDGES(e, g, v)
-    {
-      const SalvoIndex other = g.neighbor[e] << shift | trial;
+    if (!lanes.lane) Store(&part[v], to);
+    FOR_LANE_EDGES (e, g, v) {
+      const SalvoIndex u = g.neighbor[e];
 
-      if (part[other] != from || Replace(&part[other], from, entering) != from) continue;
-      next[Increment(Tally(crew, 0))] = other;
-      if (c->was[other] >= 0) continue;
-      c->was[other] = from;
-      c->touched[c->touchedCount + Increment(Tally(crew, 1))] = c->patch[other] = other;
+      if (part[u] != from || Replace(&part[u], from, entering) != from) continue;
+      next[Increment(Tally(crew, 0))] = u;
+      if (c->was[u] >= 0) continue;
+      c->was[u] = from;
+      c->touched[c->touchedCount + Increment(Tally(crew, 1))] = c->patch[u] = u;
     }
   }
   Sync(crew);
@@ -122,37 +120,30 @@ CREW void Step(Crew *crew, Cycle *c, int number, int to, float heat, uint32_t se
   c->list = next;
 }
 
-/* Two items are in one patch if undoing one alone would let the sides meet. */
+/* Two vertices are in one patch if undoing one alone would let the sides meet. */
 CREW void FindPatches(Crew *crew, const Cycle *c)
 {
-  const Lanes       lanes = LanesFor(crew, &c->g, c->touchedCount);
-  const int         shift = c->trials.shift;
-  const SalvoIndex *part = c->trials.part;
+  const Lanes lanes = LanesFor(crew, &c->g, c->touchedCount);
 
-  FOR_LANES(k, 0, c->touchedCount)
-  {
-    const SalvoIndex item = c->touched[k], v = item >> shift, now = part[item];
+  FOR_LANES (k, 0, c->touchedCount) {
+    const SalvoIndex v = c->touched[k], now = c->part[v];
 
-    c->gain[2 * item] = c->gain[2 * item + 1] = 0;
-    if (now >= SEPARATOR || now == c->was[item]) continue;
-    FOR_LANE_EDGES(e, c->g, v)
-    {
-      const SalvoIndex other = c->g.neighbor[e] << shift | (item - (v << shift));
-
-      if (c->was[other] == 1 - now) Join(c->patch, item, other);
+    if (!lanes.lane) c->gain[2 * v] = c->gain[2 * v + 1] = 0;
+    if (now >= SEPARATOR || now == c->was[v]) continue;
+    FOR_LANE_EDGES (e, c->g, v) {
+      if (c->was[c->g.neighbor[e]] == 1 - now) Join(c->patch, v, c->g.neighbor[e]);
     }
   }
   Sync(crew);
-  FOR(k, c->touchedCount)
-  {
-    const SalvoIndex item = c->touched[k], was = c->was[item], now = Least(part[item], SEPARATOR), weight = c->g.weight[item >> shift];
+  FOR (k, c->touchedCount) {
+    const SalvoIndex v = c->touched[k], was = c->was[v], now = Least(c->part[v], SEPARATOR);
 
     if (now == was) continue;
 
-    SalvoIndex *gain = &c->gain[2 * FindRoot(c->patch, item)];
+    SalvoIndex *gain = &c->gain[2 * FindRoot(c->patch, v)];
 
-    if (now != SEPARATOR) Increase(&gain[now], weight);
-    if (was != SEPARATOR) Increase(&gain[was], -weight);
+    if (now != SEPARATOR) Increase(&gain[now], c->g.weight[v]);
+    if (was != SEPARATOR) Increase(&gain[was], -c->g.weight[v]);
   }
   Sync(crew);
 }
@@ -160,75 +151,85 @@ CREW void FindPatches(Crew *crew, const Cycle *c)
 /* Undoes the patches that lose, and tells whether any gained. */
 CREW bool Judge(Crew *crew, Cycle *c, float tolerance)
 {
-  FOR(k, c->touchedCount)
-  {
-    const SalvoIndex item = c->touched[k], trial = item & ((1 << c->trials.shift) - 1), root = FindRoot(c->patch, item);
-    const SalvoIndex first = c->gain[2 * root], second = c->gain[2 * root + 1];
-    const float      loss = Loss(c->before[trial], first, second);
-    const SalvoIndex part = loss > tolerance ? c->was[item] : Least(c->trials.part[item], SEPARATOR);
+  FOR (k, c->touchedCount) {
+    const SalvoIndex v = c->touched[k], root = FindRoot(c->patch, v), first = c->gain[2 * root], second = c->gain[2 * root + 1];
+    const float      loss = first | second ? Loss(c->cut, first, second) : 0;
 
-    c->trials.part[item] = part;
-    c->was[item] = -1;
-    if (part == SEPARATOR) c->list[Increment(Tally(crew, 0))] = item;
-    if (item != root || loss > tolerance || !(first | second)) continue;
-    IncreaseCommon(&c->trials.cut[trial].weight[0], first);
-    IncreaseCommon(&c->trials.cut[trial].weight[1], second);
-    IncreaseCommon(&c->trials.cut[trial].weight[SEPARATOR], -first - second);
-    if (loss < -tolerance) *Tally(crew, 1) = 1;
+    c->part[v] = loss > tolerance ? c->was[v] : Least(c->part[v], SEPARATOR);
+    c->was[v] = -1;
+    if (c->part[v] == SEPARATOR) c->list[Increment(Tally(crew, 2))] = v;
+    if (v != root || loss > tolerance || !(first | second)) continue;
+    IncreaseCommon(Tally(crew, 0), first);
+    IncreaseCommon(Tally(crew, 1), second);
+    IncreaseCommon(Tally(crew, 3), loss < -tolerance);
   }
   Sync(crew);
-  c->listed = Total(crew, 0);
-  return Total(crew, 1);
+  for (int side = 0; side < 2; side++) c->cut.weight[side] += Total(crew, side);
+  c->cut.weight[SEPARATOR] = c->g.total - c->cut.weight[0] - c->cut.weight[1];
+  c->listed = Total(crew, 2);
+  return Total(crew, 3);
 }
 
 /* The first cycles are short and cold, for cuts that are far from their best. */
-CREW void RunCycles(Crew *crew, Cycle c, int rough, int cycles)
+typedef struct {
+  int rough, cycles;
+} Effort;
+
+/* The arrays that are claimed most come first. */
+CREW void MoveNearby(Crew *crew, Cycle *c)
 {
-  const float      unit = (float)c.g.total / (float)c.g.n;
-  const SalvoIndex items = c.g.n << c.trials.shift;
-  SalvoIndex      *part = c.trials.part, *nearby = Nearby(crew, 3 * (SalvoOffset)items);
+  Room             nearby = Nearby(crew);
+  const SalvoIndex n = c->g.n;
 
-  if (nearby) {
-    Copy(crew, c.trials.part = nearby, part, items);
-    Copy(crew, nearby + items, c.was, items);
-    c.was = nearby + items;
-    c.patch = c.was + items;
-    Sync(crew);
-  }
-  for (int cycle = 0, fruitless = 0; cycle < rough + cycles && fruitless < PATIENCE; cycle++) {
-    const int hot = cycle < rough ? 0 : HOT_STEPS, onward = hot ? hot + ONWARD_STEPS : 1, steps = hot ? onward + BACK_STEPS : 1;
+  Relocate(crew, &nearby, &c->part, n, n);
+  Relocate(crew, &nearby, &c->patch, n, 0);
+  Relocate(crew, &nearby, &c->was, n, n);
+  Relocate(crew, &nearby, &c->gain, 2 * n, 0);
+  Relocate(crew, &nearby, &c->list, n, c->listed);
+  Relocate(crew, &nearby, &c->next, n, 0);
+  Relocate(crew, &nearby, &c->touched, n, 0);
+  Sync(crew);
+}
 
-    FOR(trial, 1 << c.trials.shift) c.before[trial] = c.trials.cut[trial];
+CREW void RunCycles(Crew *crew, Cycle c, Effort effort, uint32_t seed, Cut *result)
+{
+  const float unit = (float)c.g.total / (float)c.g.n;
+  SalvoIndex *part = c.part;
+
+  MoveNearby(crew, &c);
+  for (int cycle = 0, fruitless = 0; cycle < effort.rough + effort.cycles && fruitless < PATIENCE; cycle++) {
+    const int   hot = cycle < effort.rough ? 0 : HOT_STEPS, onward = hot ? hot + ONWARD_STEPS : 1, steps = hot ? onward + BACK_STEPS : 1;
+    const float slope = Slope(c.cut);
+
     c.touchedCount = c.listed;
-    FOR(k, c.listed)
-    {
-      const SalvoIndex item = c.list[k];
+    FOR (k, c.listed) {
+      const SalvoIndex v = c.list[k];
 
-      c.was[c.touched[k] = c.patch[item] = item] = SEPARATOR;
+      c.was[c.touched[k] = c.patch[v] = v] = SEPARATOR;
     }
-    for (int k = 0; k < steps; k++) Step(crew, &c, k + 1, (cycle + (k >= onward)) % 2, k < hot ? HEAT * unit : 0, Chance(cycle, c.g.n + k));
+    for (int k = 0; k < steps; k++)
+      Step(crew, &c, k + 1, (cycle + (k >= onward)) % 2, slope, k < hot ? HEAT * unit : 0, seed = Chance(seed, k));
     FindPatches(crew, &c);
     fruitless = Judge(crew, &c, TOLERANCE * unit) || !hot ? 0 : fruitless + 1;
   }
-  Copy(crew, part, c.trials.part, items);
+  FOR (v, c.part == part ? 0 : c.g.n) part[v] = c.part[v];
+  if (!Rank(crew)) *result = c.cut;
 }
 
-CREW_STEP void Improve(Crew *crew, const SalvoGraph g, const Trials trials, Room room, int rough, int cycles)
+/* Each thread has set the parts that FOR() gives it. */
+CREW_STEP void Improve(Crew *crew, const SalvoGraph g, SalvoIndex *part, Cut cut, SalvoIndex *room, Effort effort, uint32_t seed,
+                       Cut *result)
 {
-  const SalvoIndex items = g.n << trials.shift;
-  SalvoIndex      *list = room.next, *was = list + 3 * items;
-  Cycle            c = {
-                 g, trials, (Cut *)(list + IMPROVE_ROOM * (SalvoOffset)items), list, list + items, list + 2 * items, was, was + items, was + 2 * items,
-                 0, 0};
-  Crew narrow;
+  const SalvoOffset n = g.n;
+  Cycle             c = {g, cut, part, room, room + n, room + 2 * n, room + 3 * n, room + 4 * n, room + 5 * n, 0, 0};
+  Crew              narrow;
 
-  FOR(item, items)
-  {
-    was[item] = -1;
-    if (trials.part[item] == SEPARATOR) list[Increment(Tally(crew, 0))] = item;
+  FOR (v, g.n) {
+    c.was[v] = -1;
+    if (part[v] == SEPARATOR) c.list[Increment(Tally(crew, 0))] = v;
   }
   Sync(crew);
   c.listed = Total(crew, 0);
-  if (Narrow(crew, (SalvoOffset)c.listed * g.edges / g.n, &narrow)) RunCycles(&narrow, c, rough, cycles);
+  if (Narrow(crew, (SalvoOffset)c.listed * g.edges / g.n, &narrow)) RunCycles(&narrow, c, effort, seed, result);
   Sync(crew);
 }

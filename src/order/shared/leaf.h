@@ -82,8 +82,7 @@ CREW void Build(const SalvoGraph g, const SalvoIndex *vertices, Leaf *leaf)
     SetBits(leaf->rows[k], head, bits);
   }
   for (SalvoIndex k = 0, own = next; k < leaf->count; k++) {
-    FOR_EDGES(e, g, vertices[k])
-    {
+    FOR_EDGES (e, g, vertices[k]) {
       const SalvoIndex u = g.neighbor[e], bits = Least(g.weight[u], MOST_BITS);
 
       if (bits) SetBits(leaf->rows[k], BitOf(leaf, u, bits, own, &next), bits);

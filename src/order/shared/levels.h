@@ -25,25 +25,26 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
   Sweep            sweep = {sources, 0, 0, 0, 0, {{0, 0, 0}}};
   SalvoIndex       first = 0, before = 0;
   float            least = INFINITY;
-  SalvoIndex      *seen = Nearby(crew, g.n / 32 + 1); /* a bit for each vertex */
+  Room             nearby = Nearby(crew);
+  SalvoIndex      *seen = NULL; /* a bit for each vertex */
 
+  Relocate(crew, &nearby, &seen, g.n / 32 + 1, 0);
+  Relocate(crew, &nearby, &queue, g.n, sources);
   if (seen) {
-    FOR(k, g.n / 32 + 1) seen[k] = 0;
+    FOR (k, g.n / 32 + 1) seen[k] = 0;
     Sync(crew);
-    FOR(k, sources) Mark(seen, queue[k]);
+    FOR (k, sources) Mark(seen, queue[k]);
     Sync(crew);
   }
   for (;; sweep.last++) {
     const Lanes lanes = LanesFor(crew, &g, sweep.reached - first);
     SalvoIndex  weight = 0;
 
-    FOR_LANES(k, first, sweep.reached)
-    {
+    FOR_LANES (k, first, sweep.reached) {
       const SalvoIndex v = queue[k];
 
       if (!lanes.lane) weight += g.weight[v];
-      FOR_LANE_EDGES(e, g, v)
-      {
+      FOR_LANE_EDGES (e, g, v) {
         const SalvoIndex u = g.neighbor[e];
 
         if (seen ? !Mark(seen, u) : level[u] != UNREACHED || Replace(&level[u], UNREACHED, sweep.last + 1) != UNREACHED) continue;
@@ -67,7 +68,7 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
     first = sweep.reached;
     sweep.reached += added;
   }
-  FOR(k, sweep.reached - first) Raise(Tally(crew, 0), g.n - queue[first + k]);
+  FOR (k, sweep.reached - first) Raise(Tally(crew, 0), g.n - queue[first + k]);
   Sync(crew);
   sweep.end = g.n - Total(crew, 0);
   if (!Rank(crew)) *result = sweep;
@@ -84,8 +85,7 @@ CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex
   for (int k = 0; k < SWEEPS; k++) {
     Crew narrow;
 
-    FOR(v, g.n)
-    {
+    FOR (v, g.n) {
       const bool source = k < 2 ? v == sweep.end : level[v] == sweep.last;
 
       level[v] = source ? 0 : UNREACHED;
@@ -100,7 +100,7 @@ CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex
     sweep = *result;
     if (sweep.reached == g.n && Cost(sweep.cut) < Cost(*cut)) {
       *cut = sweep.cut;
-      FOR(v, g.n) part[v] = level[v] == sweep.best ? SEPARATOR : level[v] > sweep.best;
+      FOR (v, g.n) part[v] = level[v] == sweep.best ? SEPARATOR : level[v] > sweep.best;
     }
     if (sweep.reached == g.n && k < SWEEPS - 1) continue;
     Sync(crew);
@@ -115,33 +115,28 @@ CREW_STEP void CutBetweenComponents(Crew *crew, const SalvoGraph g, Room room, S
   SalvoIndex *parent = Take(&room, g.n), *weight = Take(&room, g.n), second = 0;
   uint64_t   *before = (uint64_t *)room.next;
 
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     parent[v] = v;
     weight[v] = 0;
   }
   Sync(crew);
-  FOR(v, g.n)
-  {
-    FOR_EDGES(e, g, v)
-    {
+  FOR (v, g.n) {
+    FOR_EDGES (e, g, v) {
       if (g.neighbor[e] < v) Join(parent, v, g.neighbor[e]);
     }
   }
   Sync(crew);
-  FOR(v, g.n) IncreaseCommon(&weight[part[v] = FindRoot(parent, v)], g.weight[v]);
+  FOR (v, g.n) IncreaseCommon(&weight[part[v] = FindRoot(parent, v)], g.weight[v]);
   Sync(crew);
-  FOR(v, g.n)
-  {
-    if ((before[v] = weight[v]) > (uint64_t)g.total / 2) *Tally(crew, 0) = 1;
+  FOR (v, g.n) {
+    if ((before[v] = weight[v]) > (uint64_t)g.total / 2) Raise(Tally(crew, 0), 1);
   }
   Sync(crew);
 
   const bool giant = Total(crew, 0);
 
   Scan(crew, before, g.n);
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     part[v] = giant ? weight[part[v]] <= g.total / 2 : 2 * before[part[v]] + weight[part[v]] > (uint64_t)g.total;
     second += part[v] * g.weight[v];
   }

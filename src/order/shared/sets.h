@@ -9,7 +9,7 @@ CREW SalvoIndex FindRoot(SalvoIndex *parent, SalvoIndex v)
   for (SalvoIndex above; (above = Peek(&parent[v])) != v;) {
     const SalvoIndex next = Peek(&parent[above]);
 
-    if (next != above) parent[v] = next;
+    if (next != above) Store(&parent[v], next);
     v = next;
   }
   return v;

@@ -1,9 +1,9 @@
 /* One step of a nested dissection: cuts a piece, puts the separator at the end of its range, and makes pieces of the sides. */
 #pragma once
 
-#include "coarsen.h"
 #include "leaf.h"
 #include "levels.h"
+#include "multilevel.h"
 
 /* Coarsening costs several times as much as the levels. It is tried where factoring the separator outweighs a pass over the piece,
    unless the separator is narrow or below this share of one above it, or coarsening has lost to the levels so many times in a row, or
@@ -48,11 +48,11 @@ CREW int Cycles(float size)
 
 CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoIndex *part, Cut cut)
 {
-  const Trials one = {0, part, (Cut *)Take(&room, 3)};
+  const Effort effort = {0, cycles};
+  Cut         *result = (Cut *)Take(&room, 3);
 
-  if (!Rank(crew)) *one.cut = cut;
-  Improve(crew, g, one, room, 0, cycles);
-  cut = *one.cut;
+  Improve(crew, g, part, cut, room.next, effort, 0, result);
+  cut = *result;
   Sync(crew);
   return cut;
 }
@@ -62,8 +62,7 @@ CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
 {
   SalvoIndex atHubs = 0, fringe = 0;
 
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     const SalvoIndex degree = g.end[v] - g.begin[v];
 
     atHubs += degree > HUB * (g.edges / g.n + 1) ? degree : 0;
@@ -113,30 +112,27 @@ CREW SalvoIndex *CutWhole(Crew *crew, const SalvoDissection *d, Room *room)
   SalvoIndex      *part = Take(room, g.n);
   uint64_t        *hash = (uint64_t *)room->next;
 
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     uint64_t sum = SalvoScramble(v);
 
-    FOR_EDGES(e, g, v) sum += SalvoScramble(g.neighbor[e]);
+    FOR_EDGES (e, g, v) sum += SalvoScramble(g.neighbor[e]);
     hash[v] = sum;
   }
   Sync(crew);
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     SalvoIndex first = v;
 
-    FOR_EDGES(e, g, v) first = hash[g.neighbor[e]] == hash[v] ? Least(first, g.neighbor[e]) : first;
+    FOR_EDGES (e, g, v) first = hash[g.neighbor[e]] == hash[v] ? Least(first, g.neighbor[e]) : first;
     part[v] = first;
   }
   Sync(crew);
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     if ((d->twin[v] = part[part[v]] == part[v] ? part[v] : v) == v) continue;
     Increase(&g.weight[part[v]], g.weight[v]);
     g.weight[v] = 0;
   }
   Sync(crew);
-  FOR(v, g.n) part[v] = !g.weight[v] || (float)(g.end[v] - g.begin[v]) > dense ? SEPARATOR : 0;
+  FOR (v, g.n) part[v] = !g.weight[v] || (float)(g.end[v] - g.begin[v]) > dense ? SEPARATOR : 0;
   Sync(crew);
   return part;
 }
@@ -158,8 +154,7 @@ CREW void CopySides(Crew *crew, const SalvoGraph g, const SalvoGraph to, const S
 {
   SalvoIndex edges = 0, weight = 0, secondEdges = 0, secondWeight = 0;
 
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     const SalvoIndex side = part[v], label = g.label ? g.label[v] : v;
 
     if (side == SEPARATOR) {
@@ -171,8 +166,7 @@ CREW void CopySides(Crew *crew, const SalvoGraph g, const SalvoGraph to, const S
     const SalvoIndex begin = (side ? sides[1].firstEdge : sides[0].firstEdge) + OfSide(side, offset[v]);
     SalvoIndex       end = begin;
 
-    FOR_EDGES(e, g, v)
-    {
+    FOR_EDGES (e, g, v) {
       const SalvoIndex u = g.neighbor[e];
 
       to.neighbor[end] = OfSide(side, number[u]);
@@ -197,8 +191,7 @@ CREW void Divide(Crew *crew, const SalvoDissection *d, const SalvoGraph g, Room 
 {
   uint64_t *number = (uint64_t *)Take(&room, 2 * (SalvoOffset)g.n), *offset = (uint64_t *)room.next;
 
-  FOR(v, g.n)
-  {
+  FOR (v, g.n) {
     number[v] = ForSide(part[v], 1);
     offset[v] = ForSide(part[v], g.end[v] - g.begin[v]);
   }
@@ -232,7 +225,7 @@ CREW_STEP void SplitOnce(Crew *crew, const SalvoDissection *d, SalvoPiece piece,
   sides[0] = sides[1] = piece;
   if (whole || (Cost(cut) < INFINITY && piece.lopsided <= MAX_LOPSIDED)) Divide(crew, d, g, room, part, sides);
   else {
-    FOR(v, g.n) d->sequence[piece.first + v] = g.label[v];
+    FOR (v, g.n) d->sequence[piece.first + v] = g.label[v];
     sides[0].kind = SALVO_PIECE_UNCUT;
     sides[1].kind = SALVO_PIECE_EMPTY;
   }
