@@ -2,11 +2,8 @@
 #ifdef SALVO_HAVE_CUDA
 #include "order/dissection.h"
 
-/* A thread is worth adding to a crew for this many vertices and edges. */
-#define THREAD_WORK (getenv("TW") ? atof(getenv("TW")) : 1)
-
-#define MIDDLING_BLOCK (getenv("MB") ? atoi(getenv("MB")) : 256)
-#define ENOUGH_BLOCKS  (getenv("EB") ? atoi(getenv("EB")) : 16)
+#define MIDDLING_BLOCK 256
+#define ENOUGH_BLOCKS  4
 
 /* Pieces that wait to be split, and leaves. No piece is empty and one that is split has over 8 vertices, which bounds them. */
 typedef struct {
@@ -121,7 +118,7 @@ static void Deal(const Device *device, Round *round, SalvoIndex sideCount, Salvo
     }
   }
 
-  const SalvoOffset perThread = PetscMax(THREAD_WORK, work / device->capacity + 1);
+  const SalvoOffset perThread = work / device->capacity + 1;
 
   round->threads = BlockSize(work / (perThread * PetscMax(open, 1)));
   round->jobCount = round->blocks = 0;
