@@ -51,12 +51,16 @@ static PetscErrorCode OrderUncut(const SalvoPattern *graph, SalvoIndex *vertices
 /* Puts each vertex's twins behind it. next has a zero for each vertex. */
 static void AddTwins(const SalvoDissection *d, SalvoIndex *next, SalvoIndex *sequence)
 {
+  SalvoIndex twins = 0;
+
   for (SalvoIndex v = d->whole.n - 1; v >= 0; v--) {
     if (d->twin[v] == v) continue;
+    twins++;
     next[v] = next[d->twin[v]];
     next[d->twin[v]] = v;
   }
-  for (SalvoIndex k = 0; k < d->whole.n; k++) {
+  if (!twins) memcpy(sequence, d->sequence, d->whole.n * sizeof(*sequence));
+  for (SalvoIndex k = 0; twins && k < d->whole.n; k++) {
     if (d->twin[d->sequence[k]] != d->sequence[k]) continue;
     for (SalvoIndex v = *sequence++ = d->sequence[k]; (v = next[v]);) *sequence++ = v;
   }
@@ -71,7 +75,10 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, 
   PetscBool        done = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc4(n, &d.whole.weight, n, &d.twin, n, &d.sequence, n / 8, &uncut.pieces));
+  PetscCall(SalvoMallocDense(3 * (size_t)n, &d.twin));
+  PetscCall(PetscMalloc1(n / 8, &uncut.pieces));
+  d.sequence = d.twin + n;
+  d.whole.weight = d.sequence + n;
   for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = order->start[v + 1] - order->start[v];
 #ifdef SALVO_HAVE_CUDA
   if (budget->allowed && n + d.whole.edges > HOST_WORK) PetscCall(SalvoDissectOnDevice(&d, budget, &uncut, &done));
@@ -83,6 +90,7 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, 
   PetscCall(PetscArrayzero(zeros, n));
   for (SalvoIndex k = 0; k < uncut.count; k++) PetscCall(OrderUncut(graph, d.sequence + uncut.pieces[k].first, uncut.pieces[k].n, zeros));
   AddTwins(&d, zeros, sequence);
-  PetscCall(PetscFree4(d.whole.weight, d.twin, d.sequence, uncut.pieces));
+  PetscCall(PetscFree(d.twin));
+  PetscCall(PetscFree(uncut.pieces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

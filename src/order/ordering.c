@@ -11,7 +11,9 @@ PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
 {
   PetscFunctionBegin;
   *order = (SalvoOrder){.n = n, .nodes = n};
-  PetscCall(PetscMalloc3(n + 1, &order->start, n, &order->row, n, &order->column));
+  PetscCall(SalvoMallocDense(3 * (size_t)n + 1, &order->start));
+  order->row = order->start + n + 1;
+  order->column = order->row + n;
   for (SalvoIndex k = 0; k < n; k++) order->start[k] = order->row[k] = order->column[k] = k;
   order->start[n] = n;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -20,7 +22,7 @@ PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
 PetscErrorCode SalvoOrderDestroy(SalvoOrder *order)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree3(order->start, order->row, order->column));
+  PetscCall(PetscFree(order->start));
   PetscCall(PetscFree(order->loose));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
   SalvoGraph  whole, stores[2];
   SalvoIndex *twin;     /* [n] the first vertex with the same neighbours, which takes the weight of them all */
-  SalvoIndex *sequence; /* [n] the result. The other twins come at its end. */
+  SalvoIndex *sequence; /* [n] right behind twin: the result. The other twins come at its end. */
 } SalvoDissection;
 
 /* A piece is split by a number of consecutive thread blocks. */

@@ -176,8 +176,7 @@ static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, Sal
   if (device->scratch) {
     PetscCall(Upload(device, device->scratch, round.leaves, round.leafCount * sizeof(SalvoPiece)));
     SalvoCallCUDA(SalvoCudaOrderLeaves(&device->d, (SalvoPiece *)device->scratch, round.leafCount, device->stream));
-    PetscCall(Download(device, result->twin, device->d.twin, n * sizeof(SalvoIndex)));
-    PetscCall(Download(device, result->sequence, device->d.sequence, n * sizeof(SalvoIndex)));
+    PetscCall(Download(device, result->twin, device->d.twin, 2 * n * sizeof(SalvoIndex)));
   }
   PetscCall(PetscFree4(round.sides, round.leaves, round.jobs, round.jobOf));
   PetscFunctionReturn(PETSC_SUCCESS);
