@@ -17,7 +17,8 @@ static PetscErrorCode UploadList(SalvoSolver *s, List what, SalvoIndex *list, Sa
     const SalvoIndex keptBegin = !kept || !i ? A->start[i] : kept[A->start[i] - 1] + 1;
 
     if (what == LIST_DIAGONAL) list[i] = keptBegin;
-    for (SalvoIndex k = keptBegin; what != LIST_DIAGONAL && k < keptEnd; k++) list[k] = what == LIST_ROWS ? i : from[k + end - keptEnd];
+    else if (what != LIST_ROWS) memcpy(list + keptBegin, from + end - (keptEnd - keptBegin), (keptEnd - keptBegin) * sizeof(*list));
+    for (SalvoIndex k = keptBegin; what == LIST_ROWS && k < keptEnd; k++) list[k] = i;
   }
   PetscCall(SalvoUpload(&s->engine, buffer, list, (what == LIST_DIAGONAL ? A->n : s->plan.entryCount) * sizeof(*list)));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -98,8 +98,10 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
   }
   if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
   if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
-#pragma omp parallel num_threads(PetscMin(SalvoThreads(), MOST_COPIERS)) reduction(max : error)
-  error = PassShare(&c, omp_get_thread_num(), omp_get_num_threads(), stream);
+    /* A smaller team would end the other threads, and the next loop would have to start them again. */
+#pragma omp parallel num_threads(SalvoThreads()) reduction(max : error)
+  if (omp_get_thread_num() < MOST_COPIERS)
+    error = PassShare(&c, omp_get_thread_num(), PetscMin(omp_get_num_threads(), MOST_COPIERS), stream);
   return error;
 }
 
