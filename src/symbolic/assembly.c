@@ -29,7 +29,10 @@ typedef struct {
 
 static inline void Insert(const Desk *desk, SalvoIndex position)
 {
-  for (int tier = 0; tier < TIERS; tier++, position >>= SHIFT) desk->set[tier][position >> SHIFT] |= (uint64_t)1 << (position & MASK);
+  const uint64_t before = desk->set[0][position >> SHIFT];
+
+  for (int tier = 0; tier < TIERS && (!tier || !before); tier++, position >>= SHIFT)
+    desk->set[tier][position >> SHIFT] |= (uint64_t)1 << (position & MASK);
 }
 
 /* Empties a word of a tier, and runs over the words below, or the positions, that it held. */

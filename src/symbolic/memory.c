@@ -14,7 +14,8 @@
 /* Gaps between the blocks are made up for by shorter stages: the room that they are cut for shrinks by this share of the factors at a time. */
 #define ROOM_SHARE 0.04
 
-#define LINE 16 /* entries in 128 bytes */
+#define LINE  16 /* entries in 128 bytes */
+#define AHEAD 8  /* fronts whose strips are fetched ahead */
 
 /* Blocks that are written in one period and read in another share a lifetime, and are placed as one. */
 typedef struct {
@@ -81,6 +82,7 @@ static void PlaceFactors(Layout *l)
         l->marks[now.stage] = now;
         behind = 0;
       }
+      if (now.at + AHEAD < plan->frontCount) __builtin_prefetch(plan->strips + plan->fronts[plan->sequence[now.at + AHEAD]].strip, 1);
       PlaceFront(plan, front, &now.factors);
       front->stage = now.stage;
       now.blocks += BlockSize(plan, front);
@@ -111,10 +113,11 @@ static SalvoIndex Pool(const Layout *l, Lot *items, SalvoIndex count, Lot *pools
   return made;
 }
 
-static void PoolBlocks(Layout *l)
+static void PoolBlocks(Layout *l, int threads)
 {
   const SalvoPlan *plan = l->plan;
 
+#pragma omp parallel for num_threads(threads)
   for (SalvoIndex k = 0; k < plan->frontCount; k++) {
     const SalvoFront *front = &plan->fronts[plan->sequence[k]], *parent = front->parent < 0 ? front : &plan->fronts[front->parent];
 
@@ -207,8 +210,9 @@ static SalvoOffset LayOutWithin(const Layout *l, SalvoOffset aim)
 }
 
 /* The scaled entries of A lie above the blocks. Once both are dead, their room serves a solve with one right-hand side. */
-PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
+PetscErrorCode SalvoPlanMemory(const SalvoPlanner *p)
 {
+  SalvoPlan        *plan = p->plan;
   const SalvoOffset workspace = (SalvoOffset)plan->slots + plan->order.n + 1;
   const SalvoOffset spare = (SalvoOffset)PetscMax(SPARE_SHARE * plan->nonzeros, SalvoLavishness(plan->order.n) * SPARE_ENTRIES);
   const SalvoIndex  fronts = plan->frontCount;
@@ -216,11 +220,13 @@ PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(fronts, &plan->stages));
-  PetscCall(PetscMalloc6(fronts + 1, &l.marks, fronts, &l.blocks, fronts, &l.parts, fronts, &l.lots, fronts, &l.placed, fronts, &l.latest));
+  PetscCall(PetscMalloc5(fronts + 1, &l.marks, fronts, &l.parts, fronts, &l.lots, fronts, &l.placed, fronts, &l.latest));
+  PetscCall(SalvoMallocDense(fronts, &l.blocks));
   PlaceFactors(&l);
-  PoolBlocks(&l);
+  PoolBlocks(&l, p->threads);
   plan->arenaSize = LayOutWithin(&l, plan->factorSize + PetscMax(spare, workspace) - plan->entryCount) + plan->entryCount;
   plan->arenaSize = PetscMax(plan->arenaSize, plan->factorSize + workspace);
+#pragma omp parallel for num_threads(p->threads)
   for (SalvoIndex k = 0; k < fronts; k++) {
     SalvoFront *front = &plan->fronts[plan->sequence[k]];
     const Lot  *block = &l.blocks[k], *part = &l.parts[block->within];
@@ -228,7 +234,9 @@ PetscErrorCode SalvoPlanMemory(SalvoPlan *plan)
     front->stage = l.marks[block->birth].stage;
     front->block = l.lots[part->within].offset + part->offset + block->offset;
   }
+#pragma omp parallel for num_threads(p->threads)
   for (SalvoIndex c = 0; c < plan->childCount; c++) plan->children[c].block = plan->fronts[plan->children[c].front].block;
-  PetscCall(PetscFree6(l.marks, l.blocks, l.parts, l.lots, l.placed, l.latest));
+  PetscCall(PetscFree5(l.marks, l.parts, l.lots, l.placed, l.latest));
+  PetscCall(PetscFree(l.blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -52,7 +52,7 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
 
   PetscCall(PetscLogEventBegin(SALVO_Schedule, 0, 0, 0, 0));
   PetscCall(SalvoPlanLevels(plan));
-  PetscCall(SalvoPlanMemory(plan));
+  PetscCall(SalvoPlanMemory(&p));
   PetscCall(SalvoPlanTasks(&p));
   PetscCall(SalvoPlanSteps(plan));
   PetscCall(PetscFree(p.paired));

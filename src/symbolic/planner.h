@@ -134,6 +134,6 @@ PETSC_INTERN PetscErrorCode SalvoPlanTables(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanStrips(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanLevels(SalvoPlan *plan);
-PETSC_INTERN PetscErrorCode SalvoPlanMemory(SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanMemory(const SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanTasks(const SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanSteps(SalvoPlan *plan);
