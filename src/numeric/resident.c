@@ -55,7 +55,6 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
       .borders = s->planned.borders.data,
       .maps = s->planned.maps.data,
       .places = s->planned.places.data,
-      .order = {plan->order.row, plan->order.column},
       .position = {s->planned.position[0].data, s->planned.position[apart].data},
       .pivots = s->held.pivots.data,
   };

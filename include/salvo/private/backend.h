@@ -61,7 +61,6 @@ typedef struct {
   const SalvoStrip   *strips;
   const SalvoIndex   *borders, *maps;
   const SalvoPlace   *places;
-  const SalvoIndex   *order[2];    /* position -> row, column; on the host */
   const SalvoIndex   *position[2]; /* row, column -> position */
   const SalvoReal    *scale[2];
   const SalvoScalar  *scaled;

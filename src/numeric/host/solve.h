@@ -6,6 +6,7 @@
 #include "product.h"
 
 #define FRONTS_AHEAD 2
+#define ROWS_AHEAD   32
 
 /* A strip's columns from first on, of which there are count. */
 typedef struct {
@@ -165,29 +166,28 @@ KERNEL void PrefetchFront(const SalvoFactors *f, const SalvoFront *front, int si
   }
 }
 
-/* Permutes and scales some columns of b. A cache line's worth at a time keeps few of the caller's columns in the cache. */
-UNROLLED void Fetch(const SalvoSweeps *s, SalvoIndex first, SalvoIndex count, SalvoScalar *work, SalvoOffset width)
+/* Permutes and scales b into the workspace, or that into x. The caller's columns go in their own order, a cache line's worth of them at a
+   time, since more may contend for one set of the cache. */
+UNROLLED void Exchange(const SalvoSweeps *s, bool out, SalvoScalar *work, SalvoIndex columns, SalvoOffset width)
 {
-  const SalvoIndex *order = s->factors.order[s->transpose];
-  const SalvoReal  *scale = s->forward ? s->factors.scale[s->transpose] : NULL;
+  const SalvoIndex  n = s->factors.n, *position = s->factors.position[out != s->transpose];
+  const SalvoReal  *scale = (out ? s->backward : s->forward) ? s->factors.scale[out != s->transpose] : NULL;
+  const SalvoOffset ld = out ? s->ldx : s->ldb;
+  const bool        accumulate = s->accumulate;
 
-  for (SalvoIndex k = 0; k < s->factors.n; k++) {
-    const SalvoReal factor = scale ? scale[order[k]] : 1;
+  for (SalvoIndex first = 0; first < columns; first += LINE) {
+    const SalvoIndex   count = PetscMin(columns - first, LINE);
+    const SalvoScalar *b = s->b + first * ld;
+    SalvoScalar       *x = s->x + first * ld;
 
-    for (SalvoIndex c = first; c < first + count; c++) work[c + k * width] = s->b[order[k] + c * s->ldb] * factor;
-  }
-}
+    for (SalvoIndex i = 0; i < n; i++) {
+      const SalvoReal factor = scale ? scale[i] : 1;
+      SalvoScalar    *row = work + first + position[i] * width;
 
-UNROLLED void Deliver(const SalvoSweeps *s, SalvoIndex first, SalvoIndex count, const SalvoScalar *work, SalvoOffset width)
-{
-  const SalvoIndex *order = s->factors.order[!s->transpose];
-  const SalvoReal  *scale = s->backward ? s->factors.scale[!s->transpose] : NULL;
-
-  for (SalvoIndex k = 0; k < s->factors.n; k++) {
-    const SalvoReal factor = scale ? scale[order[k]] : 1;
-    SalvoScalar    *x = s->x + order[k];
-
-    for (SalvoIndex c = first; c < first + count; c++) x[c * s->ldx] = (s->accumulate ? x[c * s->ldx] : 0) + work[c + k * width] * factor;
+      if (width > 1 && i + ROWS_AHEAD < n) __builtin_prefetch(work + first + position[i + ROWS_AHEAD] * width);
+      for (SalvoIndex c = 0; !out && c < count; c++) row[c] = b[i + c * ld] * factor;
+      for (SalvoIndex c = 0; out && c < count; c++) x[i + c * ld] = (accumulate ? x[i + c * ld] : 0) + row[c] * factor;
+    }
   }
 }
 
@@ -199,7 +199,7 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
   ALIGNED SalvoScalar part[TILE * SALVO_SOLVE_COLUMNS];
 
   if (columns < width) memset(work, 0, sizeof(*work) * f->n * width);
-  for (SalvoIndex c = 0; c < columns; c += LINE) Fetch(s, c, PetscMin(columns - c, LINE), work, width);
+  Exchange(s, false, work, columns, width);
   if (s->forward && f->columns) ForwardByColumns(f, !f->symmetric && in, work, width);
   for (SalvoIndex k = 0; s->forward && k < fronts; k++) {
     if (k + FRONTS_AHEAD < fronts) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
@@ -213,7 +213,7 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
     if (k >= FRONTS_AHEAD) PrefetchFront(f, &f->fronts[k - FRONTS_AHEAD], !f->symmetric && out);
     if (f->fronts[k].pivots) Backward(f, &f->fronts[k], !f->symmetric && out, work, part, width);
   }
-  for (SalvoIndex c = 0; c < columns; c += LINE) Deliver(s, c, PetscMin(columns - c, LINE), work, width);
+  Exchange(s, true, work, columns, width);
 }
 
 KERNEL void Solve(const SalvoSweeps *s)
