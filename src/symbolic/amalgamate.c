@@ -7,6 +7,9 @@
 #define SPARSE_COLUMN   21
 #define ALLOWANCE_SLOPE 16
 #define BLOCK_SHARE     0.05 /* of the contribution block that a merger saves, allowed on top */
+#define MOST_ALLOWANCES 6    /* in one front, or a chain would grow by cheap steps into a triangle of zeros */
+
+#define SMALL_FRONT (2 * SALVO_WIDE_TILE) /* pivots; beyond, there is no allowance */
 
 #define FEW_SIBLINGS 24 /* are sorted by insertion */
 
@@ -55,9 +58,10 @@ static bool AbsorbIfCheap(SalvoNode *nodes, SalvoIndex v, SalvoIndex head, doubl
   SalvoNode       *front = &nodes[head];
   const SalvoIndex pivots = child->pivots + front->pivots;
   const double     added = (double)child->pivots * (front->pivots + front->border - child->border);
-  const double     zeros = (double)child->zeros + front->zeros + added, share = pivots <= 64 ? 0.1 : 0.03;
+  const double     zeros = (double)child->zeros + front->zeros + added, share = pivots <= SALVO_WIDE_TILE ? 0.1 : 0.03;
+  const double     allowed = pivots > SMALL_FRONT ? 0 : allowance + BLOCK_SHARE * child->border * child->border;
 
-  if (added + (double)child->pivots * front->pivots > allowance + BLOCK_SHARE * child->border * child->border &&
+  if ((added + (double)child->pivots * front->pivots > allowed || zeros > MOST_ALLOWANCES * allowed) &&
       zeros > share * pivots * (front->border + 0.5 * (pivots + 1)))
     return false;
   front->zeros = (float)zeros;

@@ -167,6 +167,7 @@ static PetscErrorCode Counts(void)
       PetscCall(Analyse(A, cases[k], rows, MATSOLVERPETSC, &G));
       PetscCall(MatGetInfo(G, MAT_LOCAL, &petsc));
       Expect(PlanOf(F)->nonzeros == petsc.nz_used, "%s: %.0f entries, not %.0f", orderings[o], PlanOf(F)->nonzeros, petsc.nz_used);
+      Expect(o || PlanOf(F)->factorSize < 2 * petsc.nz_used, "a band is stored with more zeros than entries");
       PetscCall(MatDestroy(&F));
       PetscCall(MatDestroy(&G));
       PetscCall(ISDestroy(&rows));
