@@ -6,8 +6,9 @@ typedef struct {
   Mat       A, F;
   Mat       B, X; /* for SOLVE_MANY */
   Vec       b[SOLVE_MODES], x;
-  PetscBool onDevice; /* the operands */
-  PetscBool crossing; /* and the factors are not */
+  PetscBool onDevice;      /* the operands */
+  PetscBool crossing;      /* and the factors are not */
+  PetscBool denseOnDevice; /* B and X too, which PETSc's own LU refuses */
 } Solver;
 
 static PetscErrorCode FindSalvo(const char **absence)
@@ -35,7 +36,7 @@ static PetscErrorCode CreateOperands(Solver *solver, const Problem *problem)
 
   PetscFunctionBeginUser;
   PetscCall(MatConvert(problem->A, onDevice ? MATSEQAIJCUSPARSE : MATSEQAIJ, MAT_INITIAL_MATRIX, &solver->A));
-  PetscCall(MatConvert(problem->B[SOLVE_MANY], onDevice ? MATSEQDENSECUDA : MATSEQDENSE, MAT_INITIAL_MATRIX, &solver->B));
+  PetscCall(MatConvert(problem->B[SOLVE_MANY], solver->denseOnDevice ? MATSEQDENSECUDA : MATSEQDENSE, MAT_INITIAL_MATRIX, &solver->B));
   PetscCall(MatDuplicate(solver->B, MAT_DO_NOT_COPY_VALUES, &solver->X));
   PetscCall(MatCreateVecs(solver->A, &solver->x, NULL));
   for (SolveMode mode = 0; mode < SOLVE_MODES; mode++) {
@@ -59,6 +60,7 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
   *created = solver;
   if (!hostOperands) PetscCall(PetscOptionsGetBool(NULL, NULL, "-host_operands", &hostOperands, NULL));
   solver->onDevice = (PetscBool)(!hostOperands && PetscDefined(HAVE_CUDA) && DeviceIsPresent());
+  solver->denseOnDevice = (PetscBool)(solver->onDevice && isSalvo);
   PetscCall(CreateOperands(solver, problem));
   if (problem->kind != KIND_LU) PetscCall(MatSetOption(solver->A, MAT_SYMMETRIC, PETSC_TRUE));
   /* The peers are told that a matrix is positive definite. Salvo has to find out. */
@@ -94,8 +96,8 @@ static PetscErrorCode ClaimForDevice(const Solver *solver, Mat sparse, Mat dense
   if (!solver->crossing) PetscFunctionReturn(PETSC_SUCCESS);
   if (sparse) PetscCall(MatSeqAIJCUSPARSEGetArray(sparse, &values));
   if (sparse) PetscCall(MatSeqAIJCUSPARSERestoreArray(sparse, &values));
-  if (dense) PetscCall(MatDenseCUDAGetArray(dense, &values));
-  if (dense) PetscCall(MatDenseCUDARestoreArray(dense, &values));
+  if (dense && solver->denseOnDevice) PetscCall(MatDenseCUDAGetArray(dense, &values));
+  if (dense && solver->denseOnDevice) PetscCall(MatDenseCUDARestoreArray(dense, &values));
   if (vector) PetscCall(VecCUDAGetArray(vector, &values));
   if (vector) PetscCall(VecCUDARestoreArray(vector, &values));
 #endif
