@@ -95,7 +95,10 @@ static bool Defer(const SalvoPlanner *p, SalvoIndex begin, SalvoIndex *earlier)
 {
   bool top = false;
 
-  for (SalvoIndex *w = earlier; *w >= 0; w++) top |= *w < begin || p->flags[ *w = SalvoFindRoot(p->link, *w)] & SALVO_NODE_RESERVED;
+  for (SalvoIndex *w = earlier; *w >= 0; w++) {
+    if (*w >= begin) *w = SalvoFindRoot(p->link, *w);
+    top |= *w < begin || p->flags[*w] & SALVO_NODE_RESERVED;
+  }
   for (const SalvoIndex *w = earlier; top && *w >= 0; w++) {
     if (*w >= begin) p->flags[*w] |= SALVO_NODE_RESERVED;
   }

@@ -14,7 +14,7 @@ typedef struct {
 
   SalvoFront *fronts; /* children before parents */
   SalvoChild *children;
-  SalvoIndex *borders, *maps;
+  SalvoIndex *borders, *maps; /* each may have gaps between fronts */
   SalvoStrip *strips;
   SalvoIndex *sources; /* the entries of A, or of its upper triangle, grouped by front, then by tile */
   SalvoPlace *places;  /* of those */
