@@ -1,9 +1,10 @@
 /* Salvo's public interface. A program that loads the library with -dll_append needs none of it. */
 #pragma once
 
-#include <petscmat.h>
+#include <petscpc.h>
 
 #define MATSOLVERSALVO "salvo"
+#define PCSALVO        "salvo"
 
 PETSC_EXTERN PetscErrorCode SalvoInitializePackage(void);
 
@@ -53,3 +54,19 @@ PETSC_EXTERN PetscErrorCode MatSalvoTimeLevels(Mat, PetscInt, PetscInt *, MatSal
 PETSC_EXTERN PetscErrorCode VecSalvoAdopt(Vec);
 PETSC_EXTERN PetscErrorCode VecSalvoBlockDot(PetscInt, const Vec[], PetscInt, const Vec[], PetscScalar[]);
 PETSC_EXTERN PetscErrorCode VecSalvoBlockAXPY(PetscInt, Vec[], PetscInt, Vec[], const PetscScalar[]);
+
+PETSC_EXTERN PetscErrorCode PCSalvoSetBlocks(PC, PetscInt, const IS[]);
+PETSC_EXTERN PetscErrorCode PCSalvoGetFailures(PC, PetscInt *, PetscInt *[]);
+
+/*S
+  SalvoBatch - The sizes and the pivots of many small dense matrices
+
+.seealso: `SalvoBatchCreate()`
+S*/
+typedef struct _n_SalvoBatch *SalvoBatch;
+
+PETSC_EXTERN PetscErrorCode SalvoBatchCreate(PetscMemType, PetscInt, PetscInt, const PetscInt[], SalvoBatch *);
+PETSC_EXTERN PetscErrorCode SalvoBatchDestroy(SalvoBatch *);
+PETSC_EXTERN PetscErrorCode SalvoBatchLUFactor(SalvoBatch, PetscScalar[]);
+PETSC_EXTERN PetscErrorCode SalvoBatchLUSolve(SalvoBatch, PetscBool, PetscInt, const PetscScalar[], PetscScalar[]);
+PETSC_EXTERN PetscErrorCode SalvoBatchGetFailures(SalvoBatch, PetscInt *, PetscInt *[]);

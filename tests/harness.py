@@ -80,7 +80,7 @@ def generate(unmet: dict[str, str]) -> list[Test]:
             block = blocks[key]
             parts = [blocks, block, *(block[sub] for sub in block.get("subtests", []))]
             needs = " ".join(part.get("requires", "") for part in parts).split()
-            if source.suffix == ".cu" or re.search(r"-mat_salvo_backend\s+cuda", block.get("args", "")):
+            if source.suffix == ".cu" or re.search(r"salvo_backend\s+cuda", block.get("args", "")):
                 needs.append("gpu")
             block["requires"] = " ".join(word for word in needs if word not in (*unmet, "!gpu"))
             block["execname"] = source.stem

@@ -2,7 +2,8 @@
 #include "numeric.h"
 #include "numeric/shared/entrywise.h"
 
-PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check;
+PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check, SALVO_BatchFactor,
+    SALVO_BatchSolve;
 
 PetscErrorCode SalvoSolverRegisterEvents(void)
 {
@@ -17,6 +18,8 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
   PetscCall(PetscLogEventRegister("SalvoFactor", SALVO_CLASSID, &SALVO_Factor));
   PetscCall(PetscLogEventRegister("SalvoSolve", SALVO_CLASSID, &SALVO_Solve));
   PetscCall(PetscLogEventRegister("SalvoCheck", SALVO_CLASSID, &SALVO_Check));
+  PetscCall(PetscLogEventRegister("SalvoBatchFactor", SALVO_CLASSID, &SALVO_BatchFactor));
+  PetscCall(PetscLogEventRegister("SalvoBatchSolve", SALVO_CLASSID, &SALVO_BatchSolve));
   PetscCall(SalvoPlanRegisterEvents());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,14 +28,11 @@
 /* A missing GPU is refused here, before the analysis takes its time. */
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
 {
-  const SalvoBackendChoice choice = solver->options.backend;
-  const char              *noDevice = NULL;
+  const char *noDevice;
 
   PetscFunctionBegin;
-  if (choice != SALVO_BACKEND_HOST) PetscCall(SalvoDeviceCheck(&noDevice));
-  PetscCheck(!noDevice || choice == SALVO_BACKEND_AUTO, PETSC_COMM_SELF, PETSC_ERR_GPU, "The cuda back end was asked for, but %s",
-             noDevice);
-  solver->mayUseDevice = choice != SALVO_BACKEND_HOST && !noDevice;
+  PetscCall(SalvoFindDevice(solver->options.backend, &noDevice));
+  solver->mayUseDevice = !noDevice;
   solver->backendReason = noDevice ? noDevice : "as asked";
   if (solver->options.ordering == SALVO_ORDERING_AUTO) {
     solver->options.ordering = solver->matrix.pattern.n <= MOST_FOR_AMD ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
@@ -110,9 +107,6 @@ PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
     if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
   if (!onDevice) PetscCall(FindLongSums(solver));
-  solver->engine.backend = &SalvoHostBackend;
-#ifdef SALVO_HAVE_CUDA
-  if (onDevice) solver->engine.backend = &SalvoCudaBackend;
-#endif
+  solver->engine.backend = SalvoBackendFor(onDevice);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

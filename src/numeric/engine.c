@@ -1,6 +1,38 @@
 /* Memory in a back end, and copies to and from it. Running out of it is recorded, not raised, so that the program can go on. */
 #include "numeric.h"
 
+const char *const SalvoBackendNames[] = {"auto", "cuda", "host"};
+
+/* Sets *noDevice to why a GPU cannot be used, and refuses if one was asked for. */
+PetscErrorCode SalvoFindDevice(SalvoBackendChoice choice, const char **noDevice)
+{
+  PetscFunctionBegin;
+  *noDevice = "as asked";
+  if (choice != SALVO_BACKEND_HOST) PetscCall(SalvoDeviceCheck(noDevice));
+  PetscCheck(!*noDevice || choice != SALVO_BACKEND_CUDA, PETSC_COMM_SELF, PETSC_ERR_GPU, "The cuda back end was asked for, but %s",
+             *noDevice);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const SalvoBackend *SalvoBackendFor(PetscBool onDevice)
+{
+#ifdef SALVO_HAVE_CUDA
+  if (onDevice) return &SalvoCudaBackend;
+#endif
+  return &SalvoHostBackend;
+}
+
+/* Under auto, on the GPU if there is one. */
+PetscErrorCode SalvoEngineCreate(SalvoBackendChoice choice, SalvoEngine *engine)
+{
+  const char *noDevice;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoFindDevice(choice, &noDevice));
+  *engine = (SalvoEngine){.backend = SalvoBackendFor(!noDevice)};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Each call on the solver starts here. */
 PetscErrorCode SalvoEngineBegin(SalvoEngine *engine)
 {
@@ -95,4 +127,12 @@ PetscErrorCode SalvoTransfer(SalvoEngine *engine, SalvoOperand to, SalvoOperand 
   PetscFunctionBegin;
   PetscCall(Copy(engine, (SalvoCopy){to.data, from.data, rows * size, columns, to.ld * size, from.ld * size, kind}));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The operand itself if the back end can reach it, and otherwise a buffer of its shape. */
+SalvoOperand SalvoReachable(SalvoEngine *engine, SalvoOperand operand, SalvoBuffer *buffer, SalvoOffset rows, PetscInt columns)
+{
+  if (operand.onDevice == engine->backend->onDevice) return operand;
+  SalvoReserve(engine, buffer, rows * columns * sizeof(SalvoScalar));
+  return SalvoResident(engine, buffer->data, rows);
 }

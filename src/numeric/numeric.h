@@ -39,15 +39,17 @@ typedef enum {
 } SalvoVerdict;
 
 /* engine.c. After a failed allocation engine->wanted is set and the buffer is empty. */
-PETSC_INTERN PetscErrorCode SalvoEngineBegin(SalvoEngine *engine);
-PETSC_INTERN PetscErrorCode SalvoEngineEnd(SalvoEngine *engine);
-PETSC_INTERN PetscErrorCode SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flops);
-PETSC_INTERN void           SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes);
-PETSC_INTERN void           SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count);
-PETSC_INTERN PetscErrorCode SalvoUpload(SalvoEngine *engine, SalvoBuffer *buffer, const void *from, size_t bytes);
-PETSC_INTERN PetscErrorCode SalvoMirror(SalvoEngine *engine, SalvoBuffer *buffer, void *from, size_t bytes);
-PETSC_INTERN PetscErrorCode SalvoDownload(SalvoEngine *engine, void *to, const void *from, size_t bytes);
-PETSC_INTERN PetscErrorCode SalvoTransfer(SalvoEngine *engine, SalvoOperand to, SalvoOperand from, SalvoOffset rows, PetscInt columns);
+PETSC_INTERN PetscErrorCode      SalvoFindDevice(SalvoBackendChoice choice, const char **noDevice);
+PETSC_INTERN const SalvoBackend *SalvoBackendFor(PetscBool onDevice);
+PETSC_INTERN SalvoOperand        SalvoReachable(SalvoEngine *engine, SalvoOperand operand, SalvoBuffer *buffer, SalvoOffset rows,
+                                                PetscInt columns);
+PETSC_INTERN PetscErrorCode      SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flops);
+PETSC_INTERN void                SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes);
+PETSC_INTERN void                SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count);
+PETSC_INTERN PetscErrorCode      SalvoUpload(SalvoEngine *engine, SalvoBuffer *buffer, const void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode      SalvoMirror(SalvoEngine *engine, SalvoBuffer *buffer, void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode      SalvoDownload(SalvoEngine *engine, void *to, const void *from, size_t bytes);
+PETSC_INTERN PetscErrorCode      SalvoTransfer(SalvoEngine *engine, SalvoOperand to, SalvoOperand from, SalvoOffset rows, PetscInt columns);
 
 /* For a struct that holds buffers and nothing else. */
 #define SalvoReleaseAll(engine, buffers) SalvoRelease(engine, (SalvoBuffer *)(buffers), sizeof(*(buffers)) / (sizeof(SalvoBuffer)))
@@ -55,6 +57,11 @@ PETSC_INTERN PetscErrorCode SalvoTransfer(SalvoEngine *engine, SalvoOperand to, 
 static inline SalvoOperand SalvoResident(const SalvoEngine *engine, void *data, SalvoOffset ld)
 {
   return (SalvoOperand){data, ld, engine->backend->onDevice};
+}
+
+static inline SalvoOperand SalvoFromColumn(SalvoOperand operand, PetscInt column)
+{
+  return (SalvoOperand){operand.data + column * operand.ld, operand.ld, operand.onDevice};
 }
 
 /* analyse.c */

@@ -36,21 +36,6 @@ static PetscErrorCode SolveChecked(SalvoSolver *s, PetscBool transpose, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The operand itself if the back end can reach it, and otherwise a buffer of its shape. */
-static SalvoOperand Reachable(SalvoSolver *s, SalvoOperand operand, SalvoBuffer *buffer, PetscInt columns)
-{
-  const SalvoOffset n = s->matrix.pattern.n;
-
-  if (operand.onDevice == s->engine.backend->onDevice) return operand;
-  SalvoReserve(&s->engine, buffer, n * columns * sizeof(SalvoScalar));
-  return SalvoResident(&s->engine, buffer->data, n);
-}
-
-static SalvoOperand FromColumn(SalvoOperand operand, PetscInt column)
-{
-  return (SalvoOperand){operand.data + column * operand.ld, operand.ld, operand.onDevice};
-}
-
 static PetscBool IsChecked(const SalvoSolver *s, int kind)
 {
   return s->checked && (kind & SALVO_WHOLE) == SALVO_WHOLE;
@@ -60,35 +45,39 @@ static PetscBool IsChecked(const SalvoSolver *s, int kind)
 static PetscErrorCode SolveWhileCopying(SalvoSolver *s, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
   const SalvoIndex   n = s->matrix.pattern.n;
-  const SalvoOperand in = Reachable(s, b, &s->held.b, 2 * HALF_PASS), out = Reachable(s, x, &s->held.x, 2 * HALF_PASS);
-  SalvoEngine        copier = s->engine;
+  const SalvoOperand in = SalvoReachable(&s->engine, b, &s->held.b, n, 2 * HALF_PASS),
+                     out = SalvoReachable(&s->engine, x, &s->held.x, n, 2 * HALF_PASS);
+  SalvoEngine copier = s->engine;
 
   PetscFunctionBegin;
   SalvoCallBackend(&s->engine, join, &copier.stream);
   for (PetscInt first = 0; first < columns + HALF_PASS && !s->engine.wanted; first += HALF_PASS) {
     const PetscInt count = PetscMin(columns - first, HALF_PASS), half = first % (2 * HALF_PASS), before = first - HALF_PASS;
 
-    if (count > 0 && !b.onDevice) PetscCall(SalvoTransfer(&copier, FromColumn(in, half), FromColumn(b, first), n, count));
+    if (count > 0 && !b.onDevice) PetscCall(SalvoTransfer(&copier, SalvoFromColumn(in, half), SalvoFromColumn(b, first), n, count));
     SalvoCallBackend(&s->engine, join, &copier.stream);
     if (count > 0)
-      PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, count, FromColumn(in, b.onDevice ? first : half),
-                                 FromColumn(out, x.onDevice ? first : half)));
+      PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, count, SalvoFromColumn(in, b.onDevice ? first : half),
+                                 SalvoFromColumn(out, x.onDevice ? first : half)));
     if (first && !x.onDevice)
-      PetscCall(SalvoTransfer(&copier, FromColumn(x, before), FromColumn(out, HALF_PASS - half), n, PetscMin(columns - before, HALF_PASS)));
+      PetscCall(SalvoTransfer(&copier, SalvoFromColumn(x, before), SalvoFromColumn(out, HALF_PASS - half), n,
+                              PetscMin(columns - before, HALF_PASS)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SolvePass(SalvoSolver *s, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
-  const SalvoOperand in = Reachable(s, b, &s->held.b, columns), out = Reachable(s, x, &s->held.x, columns);
+  const SalvoIndex   n = s->matrix.pattern.n;
+  const SalvoOperand in = SalvoReachable(&s->engine, b, &s->held.b, n, columns),
+                     out = SalvoReachable(&s->engine, x, &s->held.x, n, columns);
 
   PetscFunctionBegin;
   if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (in.data != b.data) PetscCall(SalvoTransfer(&s->engine, in, b, s->matrix.pattern.n, columns));
+  if (in.data != b.data) PetscCall(SalvoTransfer(&s->engine, in, b, n, columns));
   if (IsChecked(s, kind)) PetscCall(SolveChecked(s, kind != SALVO_WHOLE, columns, in, out));
   else PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, columns, in, out));
-  if (!SalvoFailed(s) && out.data != x.data) PetscCall(SalvoTransfer(&s->engine, x, out, s->matrix.pattern.n, columns));
+  if (!SalvoFailed(s) && out.data != x.data) PetscCall(SalvoTransfer(&s->engine, x, out, n, columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,7 +103,7 @@ PetscErrorCode SalvoSolverSolve(SalvoSolver *s, int kind, PetscInt columns, Salv
   while (done < columns && !s->failure) {
     const PetscInt count = PetscMin(width, columns - done), analyses = s->analyses;
 
-    PetscCall(SolvePass(s, kind, count, FromColumn(b, done), FromColumn(x, done)));
+    PetscCall(SolvePass(s, kind, count, SalvoFromColumn(b, done), SalvoFromColumn(x, done)));
     /* Fewer columns at a time need less workspace. */
     if (s->failure == SALVO_OUT_OF_MEMORY && count > 1 && s->planned.arena.data && analyses == s->analyses) {
       s->failure = SALVO_OK;

@@ -21,6 +21,18 @@ typedef struct {
   SalvoOperand operand;
 } SalvoStoredValues;
 
+/* What solves on arrays. One that takes them anywhere gets them where they are; otherwise PETSc brings them to the host. */
+typedef struct {
+  PetscErrorCode (*solve)(void *context, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x);
+  void     *context;
+  int       kind;
+  PetscBool anywhere;
+} SalvoArrayUser;
+
+/* operands.c */
+PETSC_INTERN PetscErrorCode SalvoLendVecs(SalvoArrayUser user, Vec b, Vec x);
+PETSC_INTERN PetscErrorCode SalvoLendMats(SalvoArrayUser user, Mat B, Mat X);
+
 /* factor_input.c */
 PETSC_INTERN PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix);
 PETSC_INTERN PetscErrorCode SalvoMatOnDevice(Mat A, PetscBool *isCuda, PetscBool *onlyThere);

@@ -1,5 +1,5 @@
 /* The plugin's entry points. They may run inside PetscInitialize, so they create no objects and leave the GPU alone. */
-#include "factor.h"
+#include "pc.h"
 #include <salvo/private/vecops.h>
 
 static PetscBool initialized = PETSC_FALSE;
@@ -26,6 +26,7 @@ PetscErrorCode SalvoInitializePackage(void)
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
   PetscCall(SalvoRegisterFactor());
+  PetscCall(PCRegister(PCSALVO, PCCreate_Salvo));
   PetscCall(SalvoVecRegister());
   PetscCall(SalvoSpmvRegister());
   PetscCall(PetscRegisterFinalize(SalvoFinalizePackage));

@@ -2,6 +2,7 @@
    An operation queues its work on the stream and returns 0 or a cudaError_t. It decides nothing. */
 #pragma once
 
+#include <salvo/private/dense.h>
 #include <salvo/private/layout.h>
 #include <salvo/private/spmv.h>
 
@@ -189,6 +190,9 @@ typedef struct {
   int (*searchAssemble)(const SalvoSearchLevel *, SalvoStream);
   int (*searchPanel)(const SalvoSearchLevel *, SalvoStream);
   int (*searchUpdate)(const SalvoSearchLevel *, SalvoStream);
+
+  int (*denseFactor)(const SalvoDenseSet *, SalvoStream);
+  int (*denseSolve)(const SalvoDenseSolve *, SalvoStream);
 } SalvoBackend;
 
 extern const SalvoBackend SalvoHostBackend, SalvoCudaBackend;

@@ -6,6 +6,11 @@
 
 typedef enum { SALVO_BACKEND_AUTO, SALVO_BACKEND_CUDA, SALVO_BACKEND_HOST } SalvoBackendChoice;
 
+PETSC_INTERN const char *const SalvoBackendNames[];
+
+#define SALVO_MOST_ENTRIES (INT32_MAX / 2)               /* rows plus entries of a matrix */
+#define SALVO_ZERO_PIVOT   (100 * PETSC_MACHINE_EPSILON) /* PCFactor's default */
+
 typedef struct {
   SalvoBackendChoice backend;
   SalvoOrdering      ordering;
@@ -120,7 +125,13 @@ typedef struct {
   PetscInt     analyses, delayed, refinementSteps;
 } SalvoSolver;
 
-PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check;
+PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check,
+    SALVO_BatchFactor, SALVO_BatchSolve;
+
+/* engine.c */
+PETSC_INTERN PetscErrorCode SalvoEngineCreate(SalvoBackendChoice choice, SalvoEngine *engine);
+PETSC_INTERN PetscErrorCode SalvoEngineBegin(SalvoEngine *engine);
+PETSC_INTERN PetscErrorCode SalvoEngineEnd(SalvoEngine *engine);
 
 /* analyse.c. The solver takes over matrix. given is the user's ordering or NULL; values are the stored ones on the host, or NULL. */
 PETSC_INTERN PetscErrorCode SalvoSolverRegisterEvents(void);

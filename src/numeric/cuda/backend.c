@@ -56,5 +56,7 @@ const SalvoBackend SalvoCudaBackend = {
     .searchAssemble = SalvoCudaSearchAssemble,
     .searchPanel = SalvoCudaSearchPanel,
     .searchUpdate = SalvoCudaSearchUpdate,
+    .denseFactor = SalvoCudaDenseFactor,
+    .denseSolve = SalvoCudaDenseSolve,
 };
 #endif

@@ -16,5 +16,7 @@ int         SalvoCudaSolve(const SalvoSweeps *sweeps, SalvoStream stream);
 int         SalvoCudaSearchAssemble(const SalvoSearchLevel *level, SalvoStream stream);
 int         SalvoCudaSearchPanel(const SalvoSearchLevel *level, SalvoStream stream);
 int         SalvoCudaSearchUpdate(const SalvoSearchLevel *level, SalvoStream stream);
+int         SalvoCudaDenseFactor(const SalvoDenseSet *set, SalvoStream stream);
+int         SalvoCudaDenseSolve(const SalvoDenseSolve *solve, SalvoStream stream);
 
 SALVO_EXTERN_C_END

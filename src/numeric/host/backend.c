@@ -180,4 +180,6 @@ const SalvoBackend SalvoHostBackend = {
     .searchAssemble = SearchAssemble,
     .searchPanel = SearchPanel,
     .searchUpdate = SearchUpdate,
+    .denseFactor = SalvoHostDenseFactor,
+    .denseSolve = SalvoHostDenseSolve,
 };

@@ -15,6 +15,10 @@ typedef struct {
 /* The first two exist on x86-64 only. */
 PETSC_INTERN const SalvoHostKernels SalvoAvx512Kernels, SalvoAvx2Kernels, SalvoPortableKernels;
 
+/* dense.c */
+PETSC_INTERN int SalvoHostDenseFactor(const SalvoDenseSet *set, SalvoStream stream);
+PETSC_INTERN int SalvoHostDenseSolve(const SalvoDenseSolve *solve, SalvoStream stream);
+
 static inline SalvoIndex SalvoWholeVectors(SalvoIndex count, SalvoIndex lanes)
 {
   return (count + lanes - 1) & -lanes;
