@@ -78,6 +78,7 @@ PetscErrorCode SalvoDenseBatchFactor(SalvoEngine *engine, SalvoDenseBatch *batch
   PetscCall(PetscLogEventBegin(SALVO_BatchFactor, 0, 0, 0, 0));
   SalvoCallBackend(engine, zero, batch->held.failures.data, sizeof(SalvoIndex));
   for (SalvoDenseSet *set = batch->sets; set < batch->sets + batch->setCount; set++) {
+    set->follows = set > batch->sets;
     set->values = values;
     set->step = batch->held.step.data;
     set->failures = batch->held.failures.data;

@@ -66,11 +66,11 @@ static void AddTwins(const SalvoDissection *d, SalvoIndex *next, SalvoIndex *seq
   }
 }
 
-/* The graph's vertices are the nodes of order. */
-PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoDeviceBudget *budget, SalvoIndex *sequence)
+/* nodeStart has the first position of each vertex, which gives its weight. */
+PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoIndex *nodeStart, SalvoDeviceBudget *budget, SalvoIndex *sequence)
 {
   const SalvoIndex n = graph->n;
-  SalvoDissection  d = {.whole = {n, graph->start[n], order->n, graph->start, graph->start + 1, .neighbor = graph->column}};
+  SalvoDissection  d = {.whole = {n, graph->start[n], nodeStart[n], graph->start, graph->start + 1, .neighbor = graph->column}};
   SalvoUncut       uncut = {0};
   PetscBool        done = PETSC_FALSE;
 
@@ -79,7 +79,7 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, 
   PetscCall(PetscMalloc1(n / 8, &uncut.pieces));
   d.sequence = d.twin + n;
   d.whole.weight = d.sequence + n;
-  for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = order->start[v + 1] - order->start[v];
+  for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = nodeStart[v + 1] - nodeStart[v];
 #ifdef SALVO_HAVE_CUDA
   if (budget->allowed && n + d.whole.edges > HOST_WORK) PetscCall(SalvoDissectOnDevice(&d, budget, &uncut, &done));
 #endif

@@ -7,8 +7,20 @@
 /* ordering.c. Other threads may call it, and it returns false when memory is short. */
 PETSC_INTERN bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
 
+/* The diagonal blocks of a graph. */
+typedef struct {
+  SalvoIndex  count, *start; /* [count + 1] */
+  SalvoIndex *model;         /* [count] where the block's pattern starts among the distinct ones */
+  SalvoIndex  distinct;      /* their vertices */
+  SalvoIndex *nodeStart;     /* [distinct + 1] */
+} SalvoRepeats;
+
+/* repeats.c */
+PETSC_INTERN PetscErrorCode SalvoRepeatsRemove(SalvoPattern *graph, const SalvoIndex *nodeStart, SalvoRepeats *repeats);
+PETSC_INTERN PetscErrorCode SalvoRepeatsRestore(SalvoRepeats *repeats, SalvoIndex *sequence);
+
 /* dissection.c */
-PETSC_INTERN PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoOrder *order, SalvoDeviceBudget *budget,
+PETSC_INTERN PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoIndex *nodeStart, SalvoDeviceBudget *budget,
                                          SalvoIndex *sequence);
 PETSC_INTERN SalvoPiece     SalvoWholePiece(const SalvoGraph *whole);
 PETSC_INTERN size_t         SalvoStoresPlace(SalvoDissection *d, SalvoIndex *memory);

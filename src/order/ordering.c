@@ -54,7 +54,7 @@ PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequ
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *order, SalvoIndex *sequence)
+static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoIndex *nodeStart, SalvoIndex *sequence)
 {
   const SalvoIndex edges = graph->start[graph->n];
   idx_t            n = graph->n, options[METIS_NOPTIONS], *start, *neighbor, *weight, *permutation, *inverse;
@@ -65,7 +65,7 @@ static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoOrder *ord
   PetscFunctionBegin;
   PetscCall(PetscMalloc5(n + 1, &start, edges, &neighbor, n, &weight, n, &permutation, n, &inverse));
   for (idx_t v = 0; v <= n; v++) start[v] = graph->start[v];
-  for (idx_t v = 0; v < n; v++) weight[v] = order->start[v + 1] - order->start[v];
+  for (idx_t v = 0; v < n; v++) weight[v] = nodeStart[v + 1] - nodeStart[v];
   for (idx_t e = 0; e < edges; e++) neighbor[e] = graph->column[e];
   METIS_SetDefaultOptions(options);
   options[METIS_OPTION_PFACTOR] = 400; /* vertices of 40 times the mean degree go last */
@@ -121,6 +121,33 @@ static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence,
   }
 }
 
+static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method, SalvoDeviceBudget *budget,
+                                 SalvoIndex *sequence)
+{
+  SalvoPattern graph;
+  SalvoRepeats repeats;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
+  PetscCall(SalvoGraphCreate(pattern, order, &graph));
+  PetscCall(SalvoRepeatsRemove(&graph, order->start, &repeats));
+  PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
+
+  const SalvoIndex *nodeStart = repeats.count ? repeats.nodeStart : order->start;
+
+  PetscCall(PetscLogEventBegin(SALVO_Order, 0, 0, 0, 0));
+  if (!graph.start[graph.n]) {
+    for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
+  } else if (method == SALVO_ORDERING_AMD)
+    PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
+  else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, nodeStart, sequence));
+  else PetscCall(SalvoDissect(&graph, nodeStart, budget, sequence));
+  PetscCall(SalvoRepeatsRestore(&repeats, sequence));
+  PetscCall(PetscLogEventEnd(SALVO_Order, 0, 0, 0, 0));
+  PetscCall(SalvoPatternDestroy(&graph));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
 PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
                                     const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered)
@@ -130,22 +157,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
   PetscFunctionBegin;
   PetscCall(SalvoMallocDense(order->nodes, &sequence));
   if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
-  else {
-    SalvoPattern graph;
-
-    PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
-    PetscCall(SalvoGraphCreate(pattern, order, &graph));
-    PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
-    PetscCall(PetscLogEventBegin(SALVO_Order, 0, 0, 0, 0));
-    if (!graph.start[graph.n]) {
-      for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
-    } else if (method == SALVO_ORDERING_AMD)
-      PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
-    else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, order, sequence));
-    else PetscCall(SalvoDissect(&graph, order, budget, sequence));
-    PetscCall(PetscLogEventEnd(SALVO_Order, 0, 0, 0, 0));
-    PetscCall(SalvoPatternDestroy(&graph));
-  }
+  else PetscCall(OrderGraph(pattern, order, method, budget, sequence));
   PetscCall(SalvoOrderPermute(order, sequence, reordered));
   if (order->loose) SplitLoosePairs(order, sequence, reordered);
   PetscCall(PetscFree(sequence));

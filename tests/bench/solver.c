@@ -13,7 +13,7 @@ static const char help[] = "Times sparse direct solvers and prints one line of J
 #include <sys/file.h>
 #include "support/peer.h"
 
-enum { MAX_CASES = 256, OVERLAP_ROWS = 2000000 };
+enum { MAX_CASES = 256 };
 
 static const Peer *const peers[] = {&peerSalvo, &peerSalvoHost, &peerCudss, &peerCudssRefined, &peerMumps, &peerPetsc, &peerPetscCuda};
 static const char *const kinds[] = {"lu", "cholesky", "ldlt"};
@@ -39,7 +39,7 @@ typedef struct {
   char        failure[256];
 } Run;
 
-/* Untimed work and the longest analyses share the machine with other processes (LOCK_SH). All else that is timed has it alone (LOCK_EX). */
+/* Untimed work shares the machine with other processes (LOCK_SH). What is timed has it alone (LOCK_EX). */
 static PetscErrorCode Lock(const Settings *settings, int how)
 {
   PetscFunctionBeginUser;
@@ -59,17 +59,11 @@ static PetscErrorCode Measure(const Settings *settings, const Problem *problem, 
   const Peer  *peer = run->peer;
   const int    timed = warmUp ? LOCK_SH : LOCK_EX;
   const double budget = warmUp ? 0 : settings->seconds;
-  PetscInt     n;
 
   PetscFunctionBeginUser;
-  PetscCall(MatGetSize(problem->A, &n, NULL));
-  const int analysis = peer == &peerSalvo && n >= OVERLAP_ROWS ? LOCK_SH : timed;
-
-  /* Asking again for the lock that is held changes nothing, so a small case never waits twice. */
-  PetscCall(Lock(settings, analysis));
+  PetscCall(Lock(settings, timed));
   PetscCall(peer->create(peer->name, problem, &run->solver));
   PetscCall(TimeOnce(peer->analyse, run->solver, &run->analyse));
-  PetscCall(Lock(settings, timed));
   PetscCall(TimeOnce(peer->factor, run->solver, &run->firstFactor));
   PetscCall(TimeOnce(SolveOnce, run, &run->firstSolve));
   PetscCall(TimeMedian(peer->factor, run->solver, 1, budget, &run->factor));
@@ -150,9 +144,8 @@ static PetscErrorCode RunPeer(const Settings *settings, const char *name, const 
   if (Measure(settings, problem, (PetscBool)!name, &run) && !run.failure[0]) strcpy(run.failure, "failed");
   if (run.solver && peer->destroy(run.solver) && !run.failure[0]) strcpy(run.failure, "could not be destroyed");
   PetscCall(PetscPopErrorHandler());
-  if (!name) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Lock(settings, LOCK_UN));
-  PetscCall(PrintRun(name, problem, &run, error));
+  PetscCall(Lock(settings, LOCK_SH));
+  if (name) PetscCall(PrintRun(name, problem, &run, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,6 +197,7 @@ static PetscErrorCode ReadSettings(Settings *settings)
   if (lock[0]) settings->lock = open(lock, O_RDONLY | O_CLOEXEC);
   PetscCheck(!lock[0] || settings->lock >= 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Cannot open %s", lock);
   PetscCall(Lock(settings, LOCK_SH));
+  PetscCall(Lock(settings, LOCK_SH));
   for (size_t p = 0; p < PETSC_STATIC_ARRAY_LENGTH(peers); p++) {
     const char *absence = NULL;
 
@@ -243,7 +237,6 @@ int main(int argc, char **argv)
     printf("{\"card\": \"%s\", \"bandwidth\": %g, \"flop_rate\": %g}\n", card.name, card.bandwidth, card.flopRate);
   }
   /* Closing a CUDA context stalls the card, so the lock is kept until the process ends. */
-  PetscCall(Lock(&settings, LOCK_SH));
   PetscCall(PetscFinalize());
   return 0;
 }

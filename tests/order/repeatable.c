@@ -123,8 +123,11 @@ typedef enum { PATH, STAR, TREE, PIECES, COMB, FORESTS } Forest;
 /* The earlier row that row i is joined to, or itself. */
 static PetscInt Parent(Forest forest, PetscInt i)
 {
-  const PetscInt parents[FORESTS] = {
-      [PATH] = i - 1, [STAR] = 0, [TREE] = (PetscInt)(Hash(i) % i), [PIECES] = i % 3 ? i - 1 : i, [COMB] = i % 500 ? i - 1 : i - 500};
+  const PetscInt parents[FORESTS] = {[PATH] = i - 1,
+                                     [STAR] = 0,
+                                     [TREE] = (PetscInt)(Hash(i) % i),
+                                     [PIECES] = i < ROWS / 3 ? i : i - ROWS / 3,
+                                     [COMB] = i % 500 ? i - 1 : i - 500};
 
   return parents[forest];
 }
@@ -159,6 +162,38 @@ static PetscErrorCode Forests(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Copies of a block fill alike however many there are, and two small patterns do not take the GPU. */
+static PetscErrorCode Repeats(void)
+{
+  enum { COPIES = 150 };
+  const char *const names[] = {"poisson2d:23", "tri:600"};
+  Mat               models[2], blocks[COPIES * COPIES] = {0}, nest, A, F;
+  double            expected = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  FOR_EACH(k, names) PetscCall(WorkloadCreate(names[k], &models[k]));
+  for (int k = 0; k < COPIES; k++) blocks[k * (COPIES + 1)] = models[k % 3 == 1];
+  for (int copies = 3; copies <= COPIES; copies *= COPIES / 3) {
+    Mat corner[9] = {blocks[0], [4] = blocks[COPIES + 1], [8] = blocks[0]};
+    int onDevice;
+
+    PetscCall(MatCreateNest(PETSC_COMM_SELF, copies, NULL, copies, NULL, copies == 3 ? corner : blocks, &nest));
+    PetscCall(MatConvert(nest, MATAIJ, MAT_INITIAL_MATRIX, &A));
+    PetscCall(EventsTake("SalvoOrderGPU", &onDevice));
+    PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+    PetscCall(EventsExpect("SalvoOrderGPU", 0, "repeated blocks"));
+    if (copies == 3) expected = PlanOf(F)->nonzeros * COPIES / 3;
+    else Expect(PlanOf(F)->nonzeros == expected, "%.0f entries, not %.0f", PlanOf(F)->nonzeros, expected);
+    PetscCall(ExpectSolves(F, A));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+    PetscCall(MatDestroy(&nest));
+  }
+  FOR_EACH(k, names) PetscCall(MatDestroy(&models[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void Handle(int number, siginfo_t *info, void *context) {}
 
 static PetscErrorCode Process(void)
@@ -190,7 +225,7 @@ static PetscErrorCode Process(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"process", Process}, {"meshes", Meshes}, {"limits", Limits}, {"forests", Forests}};
+  const Check checks[] = {{"process", Process}, {"meshes", Meshes}, {"limits", Limits}, {"forests", Forests}, {"repeats", Repeats}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

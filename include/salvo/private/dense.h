@@ -21,6 +21,7 @@ typedef struct {
   SalvoScalar          *values;
   int16_t              *step;     /* by row: at which it was the pivot */
   SalvoIndex           *failures; /* their number, then the first row of each matrix that failed, in any order */
+  bool                  follows;  /* another set of its batch */
 } SalvoDenseSet;
 
 /* b and x may be the same. */

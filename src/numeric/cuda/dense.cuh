@@ -10,6 +10,18 @@ namespace salvo
 
 constexpr int kDenseThreads = 128; // of a block that has many matrices
 
+// The sets of a batch run side by side. The first waits for earlier work, and each later one only has to outlast the one before it.
+struct Alongside {
+  const bool follows;
+
+  __device__ explicit Alongside(const SalvoDenseSet &set) : follows(set.follows) { follows ? AdmitSuccessor() : AwaitPredecessor(); }
+
+  __device__ ~Alongside()
+  {
+    if (follows && blockIdx.x == gridDim.x - 1 && blockIdx.y == gridDim.y - 1) AwaitPredecessor();
+  }
+};
+
 // A matrix of class N has a lane for each row, in a part of a warp.
 template <int N>
 constexpr int kLanesFor = N <= 4    ? 4

@@ -1,5 +1,4 @@
 // Factors dense batches in registers: a matrix to a thread, or a row to a lane, or a panel of a row to a thread of a block.
-#include <cstdlib>
 #include "dense.cuh"
 #include "kernels.h"
 #include "sys/cuda/mma.cuh"
@@ -46,27 +45,21 @@ __device__ void Report(const SalvoDenseSet &set, const SalvoDenseItem &item)
   set.failures[1 + atomicAdd(set.failures, 1)] = item.row;
 }
 
-template <int N, bool kStaged>
+// Staging in shared memory is no faster than the transposes at these sizes, and from 6 rows up a lane for each row is as fast as either.
+template <int N>
 __global__ __launch_bounds__(kDenseThreads) void FactorByThreads(const __grid_constant__ SalvoDenseSet set)
 {
+  const Alongside      alongside(set);
   const SalvoOffset    number = SalvoOffset(blockIdx.x) * kDenseThreads + threadIdx.x, lane = threadIdx.x % 32;
   const SalvoOffset    first = (number - lane) * N * N + lane, end = SalvoOffset(set.count) * N * N;
   const SalvoDenseItem item = SalvoDenseItemOf(&set, number);
   double               a[N * N];
   int                  step[N];
   bool                 failed = false;
-  __shared__ double    stage[kStaged ? 4 : 1][kStaged ? 32 * (N * N | 1) : 1]; // DEV
 
 #pragma unroll
   for (int j = 0; j < N * N; j++) a[j] = first + 32 * j < end ? set.values[first + 32 * j] : 0;
-  if constexpr (kStaged) { // DEV
-    for (int j = 0; j < N * N; j++) {
-      const int e = 32 * j + lane;
-      stage[threadIdx.x / 32][e / (N * N) * (N * N | 1) + e % (N * N)] = a[j];
-    }
-    __syncwarp();
-    for (int j = 0; j < N * N; j++) a[j] = stage[threadIdx.x / 32][lane * (N * N | 1) + j];
-  } else WarpTranspose<N * N>::ToOwned(a);
+  WarpTranspose<N * N>::ToOwned(a);
 #pragma unroll
   for (int i = 0; i < N; i++) step[i] = kOpen;
 #pragma unroll
@@ -90,14 +83,7 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByThreads(const __grid_co
       for (int j = k + 1; j < N; j++) a[i + j * N] -= multiplier * u[j];
     }
   }
-  if constexpr (kStaged) { // DEV
-    for (int j = 0; j < N * N; j++) stage[threadIdx.x / 32][lane * (N * N | 1) + j] = a[j];
-    __syncwarp();
-    for (int j = 0; j < N * N; j++) {
-      const int e = 32 * j + lane;
-      a[j] = stage[threadIdx.x / 32][e / (N * N) * (N * N | 1) + e % (N * N)];
-    }
-  } else WarpTranspose<N * N>::ToStriped(a);
+  WarpTranspose<N * N>::ToStriped(a);
 #pragma unroll
   for (int j = 0; j < N * N; j++) {
     if (first + 32 * j < end) set.values[first + 32 * j] = a[j];
@@ -122,6 +108,7 @@ __device__ unsigned Largest(unsigned key)
 template <int N>
 __global__ __launch_bounds__(kDenseThreads) void FactorByLanes(const __grid_constant__ SalvoDenseSet set)
 {
+  const Alongside      alongside(set);
   constexpr int        kLanes = kLanesFor<N>;
   const SalvoDenseItem item = ItemForLanes<N>(set);
   const int            row = threadIdx.x % kLanes, n = item.size, width = row < n ? n : 0;
@@ -178,6 +165,7 @@ __device__ void Subtract(double (&a)[kPanel], int first, double multiplier, cons
 // Each panel takes the updates of all earlier pivots, and is then factored and stored for good.
 __global__ __launch_bounds__(SALVO_DENSE_MOST) void FactorByPanels(const __grid_constant__ SalvoDenseSet set)
 {
+  const Alongside      alongside(set);
   __shared__ unsigned  keys[SALVO_DENSE_MOST / 32];
   const SalvoDenseItem item = SalvoDenseItemOf(&set, blockIdx.x);
   const int            row = threadIdx.x, n = item.size, width = row < n ? n : 0;
@@ -225,13 +213,12 @@ __global__ __launch_bounds__(SALVO_DENSE_MOST) void FactorByPanels(const __grid_
 
 int SalvoCudaDenseFactor(const SalvoDenseSet *set, SalvoStream stream)
 {
-  const int way = getenv("WAY") ? atoi(getenv("WAY")) : 0; // DEV
-  if (set->size > 32) return Launch(FactorByPanels, set->count, SalvoDenseClass(set->size), 0, stream, *set);
-  if (set->size <= 6 && !set->items && way < 2) {
-    return ForSize<1, 2, 3, 4, 5, 6>(set->size, [&](auto n) {
-      return Launch(way ? FactorByThreads<n, true> : FactorByThreads<n, false>, CeilDiv(set->count, kDenseThreads), kDenseThreads, 0,
-                    stream, *set);
+  if (set->size > 32) return LaunchEarly<FactorByPanels>(set->count, SalvoDenseClass(set->size), 0, stream, *set);
+  if (set->size <= 5 && !set->items) {
+    return ForSize<1, 2, 3, 4, 5>(set->size, [&](auto n) {
+      return LaunchEarly<FactorByThreads<n>>(CeilDiv(set->count, kDenseThreads), kDenseThreads, 0, stream, *set);
     });
   }
-  return ForLaneClass(set->size, [&](auto n) { return Launch(FactorByLanes<n>, BlocksForLanes<n>(*set), kDenseThreads, 0, stream, *set); });
+  return ForLaneClass(set->size,
+                      [&](auto n) { return LaunchEarly<FactorByLanes<n>>(BlocksForLanes<n>(*set), kDenseThreads, 0, stream, *set); });
 }

@@ -24,6 +24,7 @@ __device__ void Advance(double &value, int turn, int k, double entry, Announce a
 template <int N, bool kTranspose>
 __global__ __launch_bounds__(kDenseThreads) void SolveByLanes(const __grid_constant__ SalvoDenseSolve solve)
 {
+  const Alongside      alongside(solve.set);
   constexpr int        kLanes = kLanesFor<N>;
   const SalvoDenseItem item = ItemForLanes<N>(solve.set);
   const int            lane = threadIdx.x % kLanes, n = item.size, width = lane < n ? n : 0;
@@ -89,6 +90,7 @@ __device__ void SweepByBlock(const double *entries, int n, const int16_t *pivotR
 template <bool kTranspose>
 __global__ __launch_bounds__(SALVO_DENSE_MOST) void SolveByBlock(const __grid_constant__ SalvoDenseSolve solve)
 {
+  const Alongside          alongside(solve.set);
   extern __shared__ double known[]; // for each sweep, and then the row of each pivot
   const SalvoDenseItem     item = SalvoDenseItemOf(&solve.set, blockIdx.x);
   const int                thread = threadIdx.x, n = item.size;
@@ -110,11 +112,11 @@ cudaError_t Solve(const SalvoDenseSolve &solve, cudaStream_t stream)
   const int            threads = SalvoDenseClass(set.size);
 
   if (set.size > 32) {
-    return Launch(SolveByBlock<kTranspose>, dim3(set.count, solve.columns), threads, threads * (2 * sizeof(double) + sizeof(int16_t)),
-                  stream, solve);
+    return LaunchEarly<SolveByBlock<kTranspose>>(dim3(set.count, solve.columns), threads, threads * (2 * sizeof(double) + sizeof(int16_t)),
+                                                 stream, solve);
   }
   return ForLaneClass(set.size, [&](auto n) {
-    return Launch(SolveByLanes<n, kTranspose>, dim3(BlocksForLanes<n>(set), solve.columns), kDenseThreads, 0, stream, solve);
+    return LaunchEarly<SolveByLanes<n, kTranspose>>(dim3(BlocksForLanes<n>(set), solve.columns), kDenseThreads, 0, stream, solve);
   });
 }
 

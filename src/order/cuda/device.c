@@ -2,6 +2,8 @@
 #ifdef SALVO_HAVE_CUDA
 #include "order/dissection.h"
 
+#define FIRST_SCRATCH ((size_t)1 << 29) /* bytes */
+
 #define MIDDLING_BLOCK 256
 #define ENOUGH_BLOCKS  4
 
@@ -168,9 +170,13 @@ static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, Sal
   PetscCall(
       PetscMalloc4(SALVO_SIDES * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
   round.sides[0] = SalvoWholePiece(&result->whole);
-  for (Deal(device, &round, 1, uncut); round.jobCount; Deal(device, &round, SALVO_SIDES * round.jobCount, uncut)) {
+  /* Allocating is slow, so the scratch starts out as large as the next round needs, unless twins may make that far less. */
+  PetscCall(
+      GrowScratch(device, PetscMin(SalvoPieceRoom(&(SalvoPiece){.n = result->whole.n, .edges = result->whole.edges}) * sizeof(SalvoIndex),
+                                   FIRST_SCRATCH)));
+  for (Deal(device, &round, 1, uncut); round.jobCount && device->scratch; Deal(device, &round, SALVO_SIDES * round.jobCount, uncut)) {
     PetscCall(SplitAll(device, &round));
-    if (!device->scratch) break;
+    if (!device->scratch) round.jobCount = 0;
   }
   if (device->scratch) PetscCall(GrowScratch(device, round.leafCount * sizeof(SalvoPiece)));
   if (device->scratch) {

@@ -7,17 +7,18 @@
 /* Coarsening costs several times as much as the levels. It is tried where factoring the separator outweighs a pass over the piece,
    unless the separator is narrow or below this share of one above it, or coarsening has lost to the levels so many times in a row, or
    once clearly. It is always tried where the best level is lopsided. */
-#define PASS_COST   3.0f /* for each edge */
+#define PASS_COST   3.0f
 #define NARROW      32.0f
 #define SIGNIFICANT 0.12f
 #define MAX_LOSSES  3
 #define CLEAR_LOSS  1.2f
 
-/* A level is settled if it is even and a cycle each way leaves this share of its cost. It is then taken as it is where coarsening lost
-   last time, or where its front is cheap. */
+/* A level is settled if it is even and a cycle each way leaves this share of its cost. It is then taken as it is where it is narrow
+   enough to be cheap, or where coarsening lost last time and it costs at most so many passes. */
 #define PROBE_CYCLES 2
 #define SETTLED      0.99f
 #define EVEN         1.2f
+#define COSTLY       300.0f
 #define CHEAP        128.0f
 
 /* A level that costs this many times as much as the other cut is not worth improving. */
@@ -85,11 +86,13 @@ CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece
   }
 
   const float level = Cost(*cut), size = (float)(level < INFINITY ? cut->weight[SEPARATOR] : piece->latest);
-  const bool  matters = size * size * size > PASS_COST * (float)g.edges && size > fmaxf(NARROW, SIGNIFICANT * (float)piece->largest);
+  const float passes = size * size * size / (float)g.edges; /* what factoring the separator costs */
+  const bool  matters = passes > PASS_COST && size > fmaxf(NARROW, SIGNIFICANT * (float)piece->largest);
 
   if (level < INFINITY) *cut = Polish(crew, g, *room, matters ? PROBE_CYCLES : PATIENCE, part, *cut);
 
-  const bool settled = (piece->losses || size < CHEAP) && Cost(*cut) > SETTLED * level && Unevenness(cut->weight[0], cut->weight[1]) < EVEN;
+  const bool settled = ((piece->losses && passes < COSTLY) || size < CHEAP) && Cost(*cut) > SETTLED * level &&
+                       Unevenness(cut->weight[0], cut->weight[1]) < EVEN;
   const bool coarsen = (matters && !settled && piece->losses < MAX_LOSSES) || Cost(*cut) == INFINITY || IsLopsided(&g, *cut);
 
   if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart);

@@ -13,7 +13,7 @@
 #define FOR_EACH_FUNCTION(X) \
   X(cudssCreate) X(cudssDestroy) X(cudssSetThreadingLayer) X(cudssConfigCreate) X(cudssConfigDestroy) X(cudssConfigSet) \
   X(cudssDataCreate) X(cudssDataDestroy) X(cudssDataGet) X(cudssMatrixCreateCsr) X(cudssMatrixCreateDn) X(cudssMatrixDestroy) \
-  X(cudssExecute)
+  X(cudssExecute) X(cudssMatrixCreateBatchCsr) X(cudssMatrixCreateBatchDn)
 /* clang-format on */
 
 #define DECLARE(name) __typeof__(name) *name;
@@ -38,6 +38,8 @@ typedef struct {
   cudssMatrix_t A, B[SOLVE_MODES], X[SOLVE_MODES];
   void         *start, *column, *value, *b[SOLVE_MODES], *x; /* on the device */
   PetscBool     symmetric, transposed;
+  int32_t       blocks, *sizes; /* [3 blocks] rows, entries and ones, for a batch of any patterns */
+  void         *pointers;       /* on the device, for the same */
 } Solver;
 
 static PetscErrorCode CloseLibrary(void)
@@ -98,7 +100,7 @@ static PetscErrorCode UploadMatrix(Solver *solver, const Problem *problem)
   for (PetscInt i = 0; i < n; i++) {
     for (PetscInt k = rows[i]; k < rows[i + 1]; k++) {
       if (solver->symmetric && columns[k] < i) continue;
-      column[count] = (int32_t)columns[k];
+      column[count] = (int32_t)(columns[k] % (n / solver->blocks));
       value[count++] = values[k];
     }
     start[i + 1] = count;
@@ -107,8 +109,48 @@ static PetscErrorCode UploadMatrix(Solver *solver, const Problem *problem)
   PetscCall(Upload(column, count * sizeof *column, &solver->column));
   PetscCall(Upload(value, count * sizeof *value, &solver->value));
   PetscCall(PetscFree3(start, column, value));
-  Call(cudssMatrixCreateCsr, &solver->A, n, n, count, solver->start, NULL, solver->column, solver->value, CUDA_R_32I, CUDA_R_32I,
-       CUDA_R_64F, types[problem->kind], solver->symmetric ? CUDSS_MVIEW_UPPER : CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
+  Call(cudssMatrixCreateCsr, &solver->A, n / solver->blocks, n / solver->blocks, count / solver->blocks, solver->start, NULL,
+       solver->column, solver->value, CUDA_R_32I, CUDA_R_32I, CUDA_R_64F, types[problem->kind],
+       solver->symmetric ? CUDSS_MVIEW_UPPER : CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the matrix and the plain operands by batches that point into their arrays. */
+static PetscErrorCode ListBlocks(Solver *solver, const Problem *problem, int32_t rows)
+{
+  const int32_t count = solver->blocks;
+  const void  **list;
+  MatInfo       info;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetInfo(problem->A, MAT_LOCAL, &info));
+  PetscCall(PetscMalloc1(3 * count, &solver->sizes));
+  PetscCall(PetscMalloc1(5 * count, &list));
+
+  int32_t *n = solver->sizes, *entries = n + count, *one = entries + count;
+
+  for (int32_t k = 0; k < count; k++) {
+    n[k] = rows;
+    entries[k] = (int32_t)(info.nz_used / count);
+    one[k] = 1;
+    list[k] = solver->start;
+    list[count + k] = (int32_t *)solver->column + k * entries[k];
+    list[2 * count + k] = (double *)solver->value + k * entries[k];
+    list[3 * count + k] = (double *)solver->b[SOLVE_PLAIN] + k * rows;
+    list[4 * count + k] = (double *)solver->x + k * rows;
+  }
+  PetscCall(Upload(list, 5 * count * sizeof(*list), &solver->pointers));
+  PetscCall(PetscFree(list));
+  list = solver->pointers;
+  Call(cudssMatrixDestroy, solver->A);
+  Call(cudssMatrixCreateBatchCsr, &solver->A, count, n, n, entries, list, NULL, list + count, list + 2 * count, CUDA_R_32I, CUDA_R_32I,
+       CUDA_R_64F, CUDSS_MTYPE_GENERAL, CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
+  for (int k = 0; k < 2; k++) {
+    cudssMatrix_t *operand = k ? &solver->X[SOLVE_PLAIN] : &solver->B[SOLVE_PLAIN];
+
+    Call(cudssMatrixDestroy, *operand);
+    Call(cudssMatrixCreateBatchDn, operand, count, n, one, n, list + (3 + k) * count, CUDA_R_32I, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,8 +163,12 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
   PetscCall(PetscNew(&solver));
   *created = solver;
   solver->symmetric = (PetscBool)(problem->kind != KIND_LU);
+  solver->blocks = !strcmp(name, peerCudssUniform.name) || !strcmp(name, peerCudssBatch.name) ? (int32_t)problem->blocks : 1;
   PetscCall(UploadMatrix(solver, problem));
   PetscCall(MatGetSize(problem->B[SOLVE_MANY], &n, &columns));
+
+  const PetscInt rows = n / solver->blocks;
+
   SalvoCallCUDA(cudaMalloc(&solver->x, sizeof(PetscScalar) * n * columns));
   for (SolveMode mode = 0; mode < SOLVE_MODES; mode++) {
     const PetscScalar *b;
@@ -131,11 +177,13 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
     PetscCall(MatDenseGetArrayRead(problem->B[mode], &b));
     PetscCall(Upload(b, sizeof *b * n * columns, &solver->b[mode]));
     PetscCall(MatDenseRestoreArrayRead(problem->B[mode], &b));
-    Call(cudssMatrixCreateDn, &solver->B[mode], n, columns, n, solver->b[mode], CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
-    Call(cudssMatrixCreateDn, &solver->X[mode], n, columns, n, solver->x, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
+    Call(cudssMatrixCreateDn, &solver->B[mode], rows, columns, rows, solver->b[mode], CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
+    Call(cudssMatrixCreateDn, &solver->X[mode], rows, columns, rows, solver->x, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
   }
   Call(cudssConfigCreate, &solver->config);
   Call(cudssDataCreate, library.handle, &solver->data);
+  if (!strcmp(name, peerCudssUniform.name)) Call(cudssConfigSet, solver->config, CUDSS_CONFIG_UBATCH_SIZE, &solver->blocks, sizeof(int));
+  if (!strcmp(name, peerCudssBatch.name)) PetscCall(ListBlocks(solver, problem, (int32_t)rows));
   if (!strcmp(name, peerCudssRefined.name)) {
     const cudssMatchingAlg_t matching = CUDSS_MATCHING_ALG_MAX_DIAG_PRODUCT;
     const int                steps = 2;
@@ -224,6 +272,8 @@ static PetscErrorCode Destroy(void *context)
   SalvoCallCUDA(cudaFree(solver->start));
   SalvoCallCUDA(cudaFree(solver->column));
   SalvoCallCUDA(cudaFree(solver->value));
+  SalvoCallCUDA(cudaFree(solver->pointers));
+  PetscCall(PetscFree(solver->sizes));
   PetscCall(PetscFree(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -240,3 +290,4 @@ static PetscErrorCode Find(const char **absence)
 #endif
 
 const Peer peerCudss = {"cudss", OPERATIONS}, peerCudssRefined = {"cudss+", OPERATIONS};
+const Peer peerCudssUniform = {"cudss-uniform", OPERATIONS}, peerCudssBatch = {"cudss-batch", OPERATIONS};

@@ -8,9 +8,10 @@ typedef enum { SOLVE_PLAIN, SOLVE_MANY, SOLVE_TRANSPOSED, SOLVE_MODES } SolveMod
 
 /* All on the host; each solver makes its own copies where it wants them. */
 typedef struct {
-  Kind kind;
-  Mat  A;
-  Mat  B[SOLVE_MODES];
+  Kind     kind;
+  Mat      A;
+  Mat      B[SOLVE_MODES];
+  PetscInt blocks; /* diagonal ones of one pattern, for the peers that take a batch */
 } Problem;
 
 typedef struct {
@@ -33,5 +34,6 @@ typedef struct {
 
 extern const Peer peerSalvo, peerSalvoHost; /* with CUDA operands where there are any; with host operands */
 extern const Peer peerMumps, peerPetsc;
-extern const Peer peerPetscCuda;               /* PETSc's own factorization on the host, given CUDA operands */
-extern const Peer peerCudss, peerCudssRefined; /* with its defaults; with matching and two steps of refinement */
+extern const Peer peerPetscCuda;                    /* PETSc's own factorization on the host, given CUDA operands */
+extern const Peer peerCudss, peerCudssRefined;      /* with its defaults; with matching and two steps of refinement */
+extern const Peer peerCudssUniform, peerCudssBatch; /* its batch of one pattern, and of any; for SOLVE_PLAIN and LU only */
