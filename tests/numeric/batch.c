@@ -5,7 +5,7 @@ static const char help[] = "Checks the dense batches by their residuals, at ever
 
 enum { MOST = 331 }; /* matrices: several blocks of threads, and a part of a warp */
 
-static const PetscInt mixed[] = {3, 0, 1, 40, 2, 5, 12, 27, 7, 100, 4, 32, 33, 16, 9, 20, 64};
+static const PetscInt none[1], mixed[] = {3, 0, 1, 40, 2, 5, 12, 27, 7, 100, 4, 32, 33, 16, 9, 20, 64};
 
 static PetscErrorCode Create(PetscInt count, PetscInt kinds, const PetscInt sizes[], DenseBatch *d)
 {
@@ -53,15 +53,15 @@ static PetscErrorCode Sizes(void)
   PetscFunctionBeginUser;
   for (PetscInt n = 0; n <= 40; n++) {
     PetscCall(Create(n <= 8 ? MOST : 37, 1, &n, &d));
-    PetscCall(ExpectSolved(&d, 0, NULL));
+    PetscCall(ExpectSolved(&d, 0, none));
   }
   FOR_EACH(k, large) {
     PetscCall(Create(3, 1, &large[k], &d));
-    PetscCall(ExpectSolved(&d, 0, NULL));
+    PetscCall(ExpectSolved(&d, 0, none));
   }
   for (PetscInt count = 0; count < MOST; count = 10 * count + 3) {
     PetscCall(Create(count, PETSC_STATIC_ARRAY_LENGTH(mixed), mixed, &d));
-    PetscCall(ExpectSolved(&d, 0, NULL));
+    PetscCall(ExpectSolved(&d, 0, none));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
