@@ -7,6 +7,11 @@ read -ra sanitizer <<<"${SALVO_SANITIZER:-}"
 launcher=()
 ((ranks == 1)) || read -ra launcher <<<"$SALVO_MPIEXEC -n $ranks"
 
+# Open MPI's processes that start side by side would make and remove the same folder.
+TMPDIR=$(mktemp -d) || exit 1
+export TMPDIR
+trap 'rm -rf "$TMPDIR"' EXIT
+
 timeout -k 5 "$MPIEXEC_TIMEOUT" "${launcher[@]}" "${sanitizer[@]}" "$@"
 status=$?
 ((status != 124)) || echo "Stopped after $MPIEXEC_TIMEOUT s" >&2

@@ -237,7 +237,10 @@ def run_process(command: list[str], table: str) -> list[Record]:
     env = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self", **os.environ}
     env.setdefault("CUDSS_JIT_CACHE_DIR", str(Path(command[0]).resolve().parents[2] / "cudss-kernels"))
     records = []
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, encoding="utf-8", errors="replace") as process:
+    with (
+        tempfile.TemporaryDirectory() as own,  # or Open MPI's processes would make and remove the same folder
+        subprocess.Popen(command, env={**env, "TMPDIR": own}, stdout=subprocess.PIPE, encoding="utf-8", errors="replace") as process,
+    ):
         for line in process.stdout or ():
             if not line.startswith('{"'):
                 print(line, end="")
