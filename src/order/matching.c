@@ -5,8 +5,8 @@
 /* Keeps scale factors, and products of two, far from overflow. */
 #define MAX_EXPONENT 480
 
-/* A path that ends at its own row's column may cost this much more than the best, which leaves only its last entry below 1 after
-   scaling. That finds the pairs of a saddle point at once, where exact searches would take each other's columns and go ever further. */
+/* Two rows may swap columns outright if each entry costs at most this much more than it should, which is how far below 1 the scaling
+   leaves it. That finds the pairs of a saddle point at once, where exact searches take each other's columns and go ever further. */
 #define SLACK 1.5
 
 typedef struct {
@@ -80,7 +80,27 @@ static void InitializeDuals(Search *s)
   }
 }
 
-/* Takes the entries that cost nothing, diagonal ones first. */
+/* Row i and its column are free. Chance decides among equal partners, since pairs that all point one way let rounding errors add up. */
+static void SwapWithPartner(Search *s, SalvoIndex i)
+{
+  const SalvoPattern *A = s->pattern;
+  Reach               best = {INFINITY, -1};
+
+  for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
+    const SalvoIndex j = A->column[e], mirror = s->columnOf[j] == j && ReducedCost(s, i, e) <= SLACK ? SalvoPatternFind(A, j, i) : -1;
+
+    if (mirror < 0 || ReducedCost(s, j, mirror) > SLACK) continue;
+
+    const double cost = ReducedCost(s, i, e) + ReducedCost(s, j, mirror) + 0x1p-80 * (double)SalvoScramble(e);
+
+    if (cost < best.distance) best = (Reach){cost, j};
+  }
+  if (best.column < 0) return;
+  s->columnOf[i] = s->rowOf[i] = best.column;
+  s->columnOf[best.column] = s->rowOf[best.column] = i;
+}
+
+/* Takes the entries that cost nothing, diagonal ones first, and in between the swaps. */
 static void MatchGreedily(Search *s)
 {
   const SalvoPattern *A = s->pattern;
@@ -89,6 +109,9 @@ static void MatchGreedily(Search *s)
     const SalvoIndex e = SalvoPatternFind(A, i, i);
 
     s->columnOf[i] = s->rowOf[i] = e >= 0 && ReducedCost(s, i, e) <= 0 ? i : -1;
+  }
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    if (s->columnOf[i] < 0) SwapWithPartner(s, i);
   }
   for (SalvoIndex i = 0; i < A->n; i++) {
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1] && s->columnOf[i] < 0; e++) {
@@ -100,12 +123,11 @@ static void MatchGreedily(Search *s)
 }
 
 /* Extends the paths that reach row; best is the nearest free column so far. */
-static void ScanRow(Search *s, SalvoIndex root, SalvoIndex row, double distance, Reach *best)
+static void ScanRow(Search *s, SalvoIndex row, double distance, Reach *best)
 {
   for (SalvoIndex e = s->pattern->start[row]; e < s->pattern->start[row + 1]; e++) {
-    const SalvoIndex j = s->pattern->column[e];
-    const double     slack = j == root && s->rowOf[j] < 0 ? SLACK : 0;
-    const Reach      reach = {distance + PetscMax(ReducedCost(s, row, e) - slack, 0), j};
+    const Reach      reach = {distance + PetscMax(ReducedCost(s, row, e), 0), s->pattern->column[e]};
+    const SalvoIndex j = reach.column;
 
     if (reach.distance >= best->distance || s->state[j] >= SETTLED || (s->state[j] == QUEUED && reach.distance >= s->distance[j])) continue;
     if (s->state[j] == UNSEEN) s->touched[s->touchedCount++] = j;
@@ -122,13 +144,13 @@ static void Augment(Search *s, SalvoIndex root)
   Reach best = {INFINITY, -1};
 
   s->heapSize = s->touchedCount = 0;
-  ScanRow(s, root, root, 0, &best);
+  ScanRow(s, root, 0, &best);
   while (s->heapSize && s->heap[0].distance < best.distance) {
     const Reach next = HeapPop(s);
 
     if (s->state[next.column] == SETTLED) continue;
     s->state[next.column] = SETTLED;
-    ScanRow(s, root, s->rowOf[next.column], next.distance, &best);
+    ScanRow(s, s->rowOf[next.column], next.distance, &best);
   }
   for (SalvoIndex t = 0; t < s->touchedCount; t++) {
     const SalvoIndex j = s->touched[t];
