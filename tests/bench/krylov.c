@@ -1,5 +1,5 @@
 static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
-                           "  -sides 22,46,100,160 -gamg_sides 32,48\n";
+                           "  -sides 22,46,100,160 -gamg_sides 32\n";
 
 #include <petscksp.h>
 #include "support/compare.h"
@@ -106,9 +106,10 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
 static PetscErrorCode TimeGAMG(PetscInt side)
 {
-  enum { ROUNDS = 10 };
+  enum { ROUNDS = 42 };
   char   name[64];
   double whole[2][ROUNDS], again[2][ROUNDS], gains[ROUNDS];
+  int    won = 0;
   Solver solvers[2];
   Mat    H;
 
@@ -129,6 +130,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
     }
     PetscCall(CompareAndDestroy(solvers, 1e-8));
     gains[round] = whole[0][round] - whole[1][round];
+    won += round && gains[round] > 0;
   }
   for (int salvo = 0; salvo < 2; salvo++) {
     PetscCall(PetscSortReal(ROUNDS - 1, whole[salvo] + 1));
@@ -137,7 +139,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
            whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
   }
   PetscCall(PetscSortReal(ROUNDS - 1, gains + 1));
-  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f)\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3, gains[ROUNDS - 1] * 1e-3);
+  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3, gains[ROUNDS - 1] * 1e-3, won, ROUNDS - 1);
   fflush(stdout);
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -145,7 +147,7 @@ static PetscErrorCode TimeGAMG(PetscInt side)
 
 int main(int argc, char **argv)
 {
-  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2;
+  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32}, count = 4, gamgCount = 1;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
   PetscBool present, chosen;
   Card      card;
