@@ -17,52 +17,17 @@ static PetscErrorCode DropBlocks(PC_Salvo *salvo)
 {
   PetscFunctionBegin;
   PetscCall(SalvoBlocksDestroy(&salvo->blocks));
-  PetscCall(ISDestroy(&salvo->reach));
-  if (salvo->reached) PetscCall(MatDestroySubMatrices(1, &salvo->reached));
-  PetscCall(VecScatterDestroy(&salvo->scatter));
-  PetscCall(VecDestroy(&salvo->b));
-  PetscCall(VecDestroy(&salvo->x));
+  PetscCall(SalvoReachDestroy(&salvo->reach));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The sequential matrix that the blocks are cut from. */
-static PetscErrorCode GetLocalMatrix(PC pc, Mat *local)
-{
-  PC_Salvo *salvo = pc->data;
-
-  PetscFunctionBegin;
-  if (salvo->reach) {
-    PetscCall(MatCreateSubMatrices(pc->pmat, 1, &salvo->reach, &salvo->reach, salvo->reached ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX,
-                                   &salvo->reached));
-    *local = salvo->reached[0];
-  } else PetscCall(MatGetDiagonalBlock(pc->pmat, local));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateScatter(PC pc)
-{
-  PC_Salvo *salvo = pc->data;
-  Vec       global;
-  VecType   type;
-
-  PetscFunctionBegin;
-  PetscCall(MatCreateVecs(pc->pmat, &global, NULL));
-  PetscCall(MatGetVecType(pc->pmat, &type));
-  PetscCall(VecCreate(PETSC_COMM_SELF, &salvo->b));
-  PetscCall(VecSetSizes(salvo->b, salvo->blocks.n, salvo->blocks.n));
-  PetscCall(VecSetType(salvo->b, type));
-  PetscCall(VecDuplicate(salvo->b, &salvo->x));
-  PetscCall(VecScatterCreate(global, salvo->reach, salvo->b, NULL, &salvo->scatter));
-  PetscCall(VecDestroy(&global));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Analyse(PC pc, Mat *local)
+static PetscErrorCode Analyse(PC pc)
 {
   PC_Salvo    *salvo = pc->data;
   SalvoOptions options = {.backend = salvo->backend};
   SalvoRowSets sets;
   SalvoMatrix  matrix;
+  IS           reached;
   PetscBool    known, onlyOnDevice;
 
   PetscFunctionBegin;
@@ -72,13 +37,13 @@ static PetscErrorCode Analyse(PC pc, Mat *local)
              ((PetscObject)pc->pmat)->type_name);
   pc->setupcalled = PETSC_FALSE;
   PetscCall(DropBlocks(salvo));
-  PetscCall(SalvoPCCreateSets(pc, &sets));
-  PetscCall(GetLocalMatrix(pc, local));
-  PetscCall(SalvoMatOnDevice(*local, &options.deviceOperands, &onlyOnDevice));
-  PetscCall(SalvoMatGetMatrix(*local, PETSC_FALSE, &matrix));
+  PetscCall(SalvoPCCreateSets(pc, &sets, &reached));
+  PetscCall(SalvoMatOnDevice(pc->pmat, &options.deviceOperands, &onlyOnDevice));
+  PetscCall(reached ? SalvoReachCreate(pc->pmat, options.deviceOperands, reached, &salvo->reach, &matrix)
+                    : SalvoMatGetMatrix(pc->pmat, PETSC_FALSE, &matrix));
+  PetscCall(ISDestroy(&reached));
   PetscCall(SalvoBlocksCreate(&options, &matrix, &sets, &salvo->blocks));
   PetscCall(SalvoMatrixDestroy(&matrix));
-  if (salvo->reach) PetscCall(CreateScatter(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,13 +70,15 @@ static PetscErrorCode PCSetUp_Salvo(PC pc)
 {
   PC_Salvo         *salvo = pc->data;
   SalvoStoredValues values;
-  Mat               local;
 
   PetscFunctionBegin;
-  PetscCall(!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN ? Analyse(pc, &local) : GetLocalMatrix(pc, &local));
-  PetscCall(SalvoMatGetValues(local, salvo->blocks.engine.backend->onDevice, &values));
-  PetscCall(SalvoBlocksFactor(&salvo->blocks, values.operand));
-  PetscCall(SalvoMatRestoreValues(&values));
+  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN) PetscCall(Analyse(pc));
+  if (salvo->reach.values) PetscCall(SalvoReachFactor(pc->pmat, &salvo->reach, &salvo->blocks));
+  else {
+    PetscCall(SalvoMatGetValues(pc->pmat, salvo->blocks.engine.backend->onDevice, &values));
+    PetscCall(SalvoBlocksFactor(&salvo->blocks, values.operand));
+    PetscCall(SalvoMatRestoreValues(&values));
+  }
   pc->failedreason = PC_NOERROR;
   PetscCall(Report(pc));
   PetscCall(PCReduceFailedReason(pc));
@@ -137,16 +104,13 @@ static SalvoArrayUser UserOf(PC pc, int kind)
 
 static PetscErrorCode ApplyVec(PC pc, int kind, Vec b, Vec x)
 {
-  PC_Salvo *salvo = pc->data;
+  const SalvoReach *reach = &((PC_Salvo *)pc->data)->reach;
 
   PetscFunctionBegin;
-  if (salvo->reach) {
-    PetscCall(VecScatterBegin(salvo->scatter, b, salvo->b, INSERT_VALUES, SCATTER_FORWARD));
-    PetscCall(VecScatterEnd(salvo->scatter, b, salvo->b, INSERT_VALUES, SCATTER_FORWARD));
-    PetscCall(SalvoLendVecs(UserOf(pc, kind), salvo->b, salvo->x));
-    PetscCall(VecZeroEntries(x));
-    PetscCall(VecScatterBegin(salvo->scatter, salvo->x, x, ADD_VALUES, SCATTER_REVERSE));
-    PetscCall(VecScatterEnd(salvo->scatter, salvo->x, x, ADD_VALUES, SCATTER_REVERSE));
+  if (reach->values) {
+    PetscCall(MatMult(reach->gather, b, reach->b));
+    PetscCall(SalvoLendVecs(UserOf(pc, kind), reach->b, reach->x));
+    PetscCall(MatMult(reach->add, reach->x, x));
   } else PetscCall(SalvoLendVecs(UserOf(pc, kind), b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -157,8 +121,8 @@ static PetscErrorCode ApplyMat(PC pc, int kind, Mat B, Mat X)
   Vec             b, x;
 
   PetscFunctionBegin;
-  if (!salvo->reach) PetscCall(SalvoLendMats(UserOf(pc, kind), B, X));
-  for (PetscInt c = 0; salvo->reach && c < B->cmap->N; c++) {
+  if (!salvo->reach.values) PetscCall(SalvoLendMats(UserOf(pc, kind), B, X));
+  for (PetscInt c = 0; salvo->reach.values && c < B->cmap->N; c++) {
     PetscCall(MatDenseGetColumnVecRead(B, c, &b));
     PetscCall(MatDenseGetColumnVecWrite(X, c, &x));
     PetscCall(ApplyVec(pc, kind, b, x));

@@ -5,6 +5,15 @@
 #include <salvo/private/blocks.h>
 #include "factor.h"
 
+/* The rows that a rank's blocks have, its own or not. */
+typedef struct {
+  PetscInt entries[2];  /* of this rank's diagonal and off-diagonal block */
+  PetscSF  fetch[2];    /* from all ranks' such blocks */
+  Vec      values;      /* of the matrix in those rows and columns */
+  Mat      gather, add; /* from a whole vector to b, and from x to one */
+  Vec      b, x;
+} SalvoReach;
+
 typedef struct {
   PetscInt           blockCount, overlap; /* of all ranks, or 0 */
   PetscBool          basic;
@@ -12,17 +21,17 @@ typedef struct {
   PetscInt           givenCount;
   IS                *given; /* or NULL */
 
-  /* Only where a block of some rank has rows of another: this rank's rows and those, and their part of the matrix and of two vectors. */
-  IS         reach;
-  Mat       *reached;
-  VecScatter scatter;
-  Vec        b, x;
-
+  SalvoReach  reach; /* empty unless a block of some rank has rows of another */
   SalvoBlocks blocks;
 } PC_Salvo;
 
-/* pc_sets.c. Sets salvo->reach, and numbers the rows by it or else by the rank's own. */
-PETSC_INTERN PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets);
+/* pc_sets.c. The rows are numbered by reached, or by the rank's own if that is NULL on return. */
+PETSC_INTERN PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets, IS *reached);
+
+/* pc_reach.c */
+PETSC_INTERN PetscErrorCode SalvoReachCreate(Mat A, PetscBool onDevice, IS rows, SalvoReach *reach, SalvoMatrix *matrix);
+PETSC_INTERN PetscErrorCode SalvoReachDestroy(SalvoReach *reach);
+PETSC_INTERN PetscErrorCode SalvoReachFactor(Mat A, SalvoReach *reach, SalvoBlocks *blocks);
 
 /* pc.c */
 PETSC_INTERN PetscErrorCode PCCreate_Salvo(PC pc);

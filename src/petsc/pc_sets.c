@@ -114,9 +114,9 @@ static PetscErrorCode NumberByReach(const Sets *global, SalvoIndex *local, IS *r
 }
 
 /* As in PCASM, the restricted form keeps the rows that are the rank's own and were in the set before its overlap. */
-PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets)
+PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets, IS *reached)
 {
-  PC_Salvo         *salvo = pc->data;
+  const PC_Salvo   *salvo = pc->data;
   const PetscLayout own = pc->pmat->rmap;
   Sets              global = {0};
   PetscBool         outside;
@@ -140,7 +140,8 @@ PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets)
     sets->row[i] = (SalvoIndex)(global.row[i] - own->rstart);
     if (sets->kept) sets->kept[i] = global.row[i] >= own->rstart && global.row[i] < own->rend && (!global.core || global.core[i]);
   }
-  if (outside) PetscCall(NumberByReach(&global, sets->row, &salvo->reach));
+  *reached = NULL;
+  if (outside) PetscCall(NumberByReach(&global, sets->row, reached));
   PetscCall(FreeSets(&global));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -139,7 +139,8 @@ static PetscErrorCode TimeGAMG(PetscInt side)
            whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
   }
   PetscCall(PetscSortReal(ROUNDS - 1, gains + 1));
-  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3, gains[ROUNDS - 1] * 1e-3, won, ROUNDS - 1);
+  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3,
+         gains[ROUNDS - 1] * 1e-3, won, ROUNDS - 1);
   fflush(stdout);
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -234,13 +234,19 @@ int main(int argc, char **argv)
       args: -pc_salvo_backend host
 
     test:
+      suffix: formats
+      nsize: 3
+      args: -pc_salvo_backend host -operator_type baij
+
+    test:
       suffix: cuda
+      nsize: 2
       args: -pc_salvo_backend cuda
 
     test:
       suffix: cuda_types
       requires: cuda
-      nsize: {{1 4}}
+      nsize: {{1 2 3 4}separate output}
       args: -pc_salvo_backend cuda -operator_type aijcusparse
 
 TEST*/
