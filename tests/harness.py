@@ -105,9 +105,10 @@ def environment(args: argparse.Namespace) -> dict[str, str]:
         "OMP_WAIT_POLICY": "passive",
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        # Tests run side by side on one node: no pinning to the first cores, no daemon, no search for a network.
+        # Tests run side by side on one node: no pinning to the first cores, no daemon, no spinning, no search for a network.
         "OMPI_MCA_hwloc_base_binding_policy": "none",
         "OMPI_MCA_ess_singleton_isolated": "1",
+        "OMPI_MCA_mpi_yield_when_idle": "1",
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_btl": "self,vader",
         **os.environ,
