@@ -46,6 +46,33 @@ static PetscErrorCode Fill(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Hexahedra of order 3: a good separator lies on their faces, and one inside them is three times as thick. */
+static PetscErrorCode HighOrder(void)
+{
+  enum { ELEMENTS = 10, SIDE = 3 * ELEMENTS + 1, NODES = 64 };
+  PetscScalar  ones[NODES * NODES];
+  PetscInt     nodes[NODES];
+  MatSalvoInfo metis, own;
+  Mat          A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, SIDE * SIDE * SIDE, SIDE * SIDE * SIDE, 7 * 7 * 7, NULL, &A));
+  FOR_EACH(k, ones) ones[k] = 1;
+  for (int e = 0; e < ELEMENTS * ELEMENTS * ELEMENTS; e++) {
+    const int corner = 3 * (e % ELEMENTS + SIDE * (e / ELEMENTS % ELEMENTS + SIDE * (e / ELEMENTS / ELEMENTS)));
+
+    for (int k = 0; k < NODES; k++) nodes[k] = corner + k % 4 + SIDE * (k / 4 % 4 + SIDE * (k / 16));
+    PetscCall(MatSetValues(A, NODES, nodes, NODES, nodes, ones, ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(Analyse(A, "metis", &metis));
+  PetscCall(Analyse(A, "dissection", &own));
+  Expect(own.flops <= 1.35 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 typedef enum { ONE_EDGE, STAR, TREE, CLIQUE, NEAR_CLIQUE, THRESHOLD, CLIQUES, ISLANDS, EXPANDER, BIPARTITE, SHAPES } Shape;
 
 /* For i > j. */
@@ -92,7 +119,7 @@ static PetscErrorCode Awkward(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}};
+  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}, {"high_order", HighOrder}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

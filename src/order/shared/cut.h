@@ -56,7 +56,7 @@ CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoInde
   return cut;
 }
 
-/* Minimum degree does better on a network of hubs, which hold a third of the edges' ends, with a quarter of the vertices in its fringe. */
+/* Minimum degree does better on a network of hubs, which hold a tenth of the edges' ends, with a quarter of the vertices in its fringe. */
 CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
 {
   SalvoIndex atHubs = 0, fringe = 0;
@@ -70,7 +70,7 @@ CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
   IncreaseCommon(Tally(crew, 0), atHubs);
   IncreaseCommon(Tally(crew, 1), fringe);
   Sync(crew);
-  return Total(crew, 0) > g.edges / 3 && Total(crew, 1) > g.n / 4;
+  return Total(crew, 0) > g.edges / 10 && Total(crew, 1) > g.n / 4;
 }
 
 /* Returns the parts, and adds to the piece's history. */

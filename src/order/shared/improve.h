@@ -23,6 +23,10 @@
 /* A loss of under one unknown comes of the balance alone, and a move may ignore this much of it. */
 #define FLAT 0.3f
 
+/* The heat doubles after a cycle that touches fewer than this many times the separator's vertices. Among elements of high order, any
+   move pulls in a whole element. */
+#define STUCK 1.1f
+
 #define PATIENCE 4 /* cycles without a gain */
 
 /* No edge joins parts 0 and 1. */
@@ -195,21 +199,23 @@ CREW void RunCycles(Crew *crew, Cycle c, Effort effort, uint32_t seed, Cut *resu
 {
   const float unit = (float)c.g.total / (float)c.g.n;
   SalvoIndex *part = c.part;
+  float       heat = HEAT * unit;
 
   MoveNearby(crew, &c);
   for (int cycle = 0, fruitless = 0; cycle < effort.rough + effort.cycles && fruitless < PATIENCE; cycle++) {
     const int   hot = cycle < effort.rough ? 0 : HOT_STEPS, onward = hot ? hot + ONWARD_STEPS : 1, steps = hot ? onward + BACK_STEPS : 1;
     const float slope = Slope(c.cut);
 
-    c.touchedCount = c.listed;
+    const SalvoIndex size = c.touchedCount = c.listed;
+
     FOR (k, c.listed) {
       const SalvoIndex v = c.list[k];
 
       c.was[c.touched[k] = c.patch[v] = v] = SEPARATOR;
     }
-    for (int k = 0; k < steps; k++)
-      Step(crew, &c, k + 1, (cycle + (k >= onward)) % 2, slope, k < hot ? HEAT * unit : 0, seed = Chance(seed, k));
+    for (int k = 0; k < steps; k++) Step(crew, &c, k + 1, (cycle + (k >= onward)) % 2, slope, k < hot ? heat : 0, seed = Chance(seed, k));
     FindPatches(crew, &c);
+    if (hot && (float)c.touchedCount < STUCK * (float)size) heat *= 2;
     fruitless = Judge(crew, &c, TOLERANCE * unit) || !hot ? 0 : fruitless + 1;
   }
   FOR (v, c.part == part ? 0 : c.g.n) part[v] = c.part[v];
