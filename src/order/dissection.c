@@ -41,7 +41,7 @@ static PetscErrorCode OrderUncut(const SalvoPattern *graph, SalvoIndex *vertices
     for (SalvoIndex e = graph->start[vertices[k]]; e < graph->start[vertices[k] + 1]; e++)
       edges += (piece.column[edges] = number[graph->column[e]] - 1) >= 0;
   }
-  PetscCheck(SalvoMinimumDegree(&piece, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
+  PetscCall(SalvoMinimumDegree(&piece, sequence));
   for (SalvoIndex k = 0; k < count; k++) number[sequence[k] = vertices[sequence[k]]] = 0;
   PetscCall(PetscArraycpy(vertices, sequence, count));
   PetscCall(PetscFree3(piece.start, piece.column, sequence));

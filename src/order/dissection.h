@@ -4,8 +4,8 @@
 #include <salvo/private/order.h>
 #include "piece.h"
 
-/* ordering.c. Other threads may call it, and it returns false when memory is short. */
-PETSC_INTERN bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
+/* ordering.c */
+PETSC_INTERN PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
 
 /* The diagonal blocks of a graph. */
 typedef struct {

@@ -8,19 +8,21 @@
 
 /* Threads may not call PETSc, so they use the C library's memory. */
 typedef struct {
+  SalvoIndex *data;
+  SalvoOffset size;
+} Workspace;
+
+typedef struct {
   const SalvoDissection *d;
   SalvoUncut            *uncut;
-  struct {
-    SalvoIndex *data;
-    SalvoOffset size;
-  } rooms[SALVO_MOST_THREADS];
-  bool failed;
+  Workspace              workspaces[SALVO_MOST_THREADS];
+  bool                   failed;
 } Shared;
 
 static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_SIDES])
 {
-  __typeof__(&shared->rooms[0]) room = &shared->rooms[omp_get_thread_num()];
-  Board                         boards[DEPTHS] = {0};
+  Workspace *room = &shared->workspaces[omp_get_thread_num()];
+  Board      boards[DEPTHS] = {0};
 
   if (room->size < SalvoPieceRoom(&piece)) {
     free(room->data);
@@ -70,7 +72,7 @@ PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut)
 #pragma omp parallel num_threads(d->whole.n >= 4 * TASK_VERTICES ? SalvoThreads() : 1)
 #pragma omp          single
   Order(&shared, SalvoWholePiece(&d->whole));
-  for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.rooms[t].data);
+  for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.workspaces[t].data);
   PetscCall(PetscFree(stores));
   PetscCheck(!shared.failed, PETSC_COMM_SELF, PETSC_ERR_MEM, "The nested dissection ran out of memory");
   PetscFunctionReturn(PETSC_SUCCESS);

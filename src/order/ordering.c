@@ -85,9 +85,12 @@ static PetscErrorCode CallMetis(const SalvoPattern *graph, const SalvoIndex *nod
 }
 
 /* A graph is valid input, so only memory can fail. */
-bool SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
+PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence)
 {
-  return amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL) >= AMD_OK;
+  PetscFunctionBegin;
+  PetscCheck(amd_order(graph->n, graph->start, graph->column, sequence, NULL, NULL) >= AMD_OK, PETSC_COMM_SELF, PETSC_ERR_MEM,
+             "AMD ran out of memory");
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A pair takes the place of its later column. */
@@ -138,8 +141,7 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoOrder *
   PetscCall(PetscLogEventBegin(SALVO_Order, 0, 0, 0, 0));
   if (!graph.start[graph.n]) {
     for (SalvoIndex v = 0; v < graph.n; v++) sequence[v] = v;
-  } else if (method == SALVO_ORDERING_AMD)
-    PetscCheck(SalvoMinimumDegree(&graph, sequence), PETSC_COMM_SELF, PETSC_ERR_MEM, "AMD ran out of memory");
+  } else if (method == SALVO_ORDERING_AMD) PetscCall(SalvoMinimumDegree(&graph, sequence));
   else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, nodeStart, sequence));
   else PetscCall(SalvoDissect(&graph, nodeStart, budget, sequence));
   PetscCall(SalvoRepeatsRestore(&repeats, sequence));

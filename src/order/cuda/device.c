@@ -4,8 +4,8 @@
 
 #define FIRST_SCRATCH ((size_t)1 << 29) /* bytes */
 
-#define MIDDLING_BLOCK 256
-#define ENOUGH_BLOCKS  4
+#define MIDDLING_BLOCK 256 /* threads */
+#define ENOUGH_BLOCKS  4   /* for a job */
 
 /* Pieces that wait to be split, and leaves. No piece is empty and one that is split has over 8 vertices, which bounds them. */
 typedef struct {

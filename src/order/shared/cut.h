@@ -4,7 +4,7 @@
 #include "levels.h"
 #include "multilevel.h"
 
-/* Coarsening costs several times as much as the levels. It is tried where factoring the separator outweighs a pass over the piece,
+/* Coarsening costs several times as much as the levels. It is tried where factoring the separator outweighs so many passes over the piece,
    unless the separator is narrow or below this share of one above it, or coarsening has lost to the levels so many times in a row, or
    once clearly. It is always tried where the best level is lopsided. */
 #define PASS_COST   3.0f
