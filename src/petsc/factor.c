@@ -2,7 +2,7 @@
 #include "factor.h"
 
 /*MC
-  MATSOLVERSALVO - LU and Cholesky (LLT or LDLT) factorizations on the GPU, for AIJ, BAIJ and SBAIJ matrices on one rank
+  MATSOLVERSALVO - LU and Cholesky (LLT or LDLT) factorizations on the GPU, for AIJ, BAIJ, SBAIJ and nested matrices
 
   Options Database Keys:
 + -mat_salvo_backend <auto,cuda,host> - where the factors live
@@ -10,10 +10,22 @@
 . -mat_salvo_null_pivots - factor a singular matrix, and solve consistent systems with it
 - -mat_salvo_memory_limit <megabytes> - the most that one factor may hold in its back end
 
+  Note:
+  A parallel matrix is gathered to the first rank of its communicator, and factored on that rank's GPU.
+
 .seealso: `PCFactorSetMatSolverType()`, `MatSalvoGetInfo()`
 M*/
 
 #define DEFAULT_ZERO_PIVOT (100 * PETSC_MACHINE_EPSILON) /* PCFactor's, for callers who leave MatFactorInfo zeroed */
+
+PetscLogEvent SALVO_Gather, SALVO_GatherPlan;
+
+/* The arguments of a symbolic or a numeric phase. */
+typedef struct {
+  Mat                 whole; /* the matrix in one piece */
+  IS                  rows, columns;
+  SalvoSingularPolicy policy;
+} Phase;
 
 static PetscErrorCode SetFromOptions(Mat F)
 {
@@ -87,7 +99,6 @@ static PetscErrorCode Analyse(Mat F, Mat A, SalvoMatrix *matrix, const SalvoOrde
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverDestroy(&salvo->solver));
-  salvo->factored = PETSC_FALSE;
   PetscCall(SalvoMatOnDevice(A, &salvo->options.deviceOperands, &onlyOnDevice));
   if (!onlyOnDevice || !HasDiagonal(matrix)) PetscCall(SalvoMatGetValues(A, PETSC_FALSE, &values));
   error = SalvoSolverCreate(&salvo->options, matrix, given, values.operand.data, &salvo->solver);
@@ -133,27 +144,57 @@ static PetscErrorCode FollowPattern(Mat F, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Turns the solver's failure into PETSc's factor error. Of those, PCLU retries only a numeric zero pivot by itself. */
-PetscErrorCode SalvoFactorReport(Mat F)
+static PetscErrorCode Symbolic(Mat F, void *context)
 {
-  const Mat_Salvo   *salvo = F->data;
-  const SalvoFailure failure = salvo->solver->failure;
-  char               cause[256];
+  const Phase *phase = context;
+  const IS     rows = phase->rows, columns = phase->columns;
+  SalvoMatrix  matrix;
+  SalvoOrder   given = {0};
 
   PetscFunctionBegin;
-  if (!failure) PetscFunctionReturn(PETSC_SUCCESS);
-  F->factorerrortype = failure == SALVO_OUT_OF_MEMORY           ? MAT_FACTOR_OUTMEMORY
-                       : failure == SALVO_STRUCTURALLY_SINGULAR ? MAT_FACTOR_STRUCT_ZEROPIVOT
-                                                                : MAT_FACTOR_NUMERIC_ZEROPIVOT;
-  F->factorerror_zeropivot_row = salvo->solver->failedRow;
-  F->factorerror_zeropivot_value = 0;
-  PetscCall(SalvoSolverDescribeFailure(salvo->solver, cause, sizeof(cause)));
-  PetscCall(PetscInfo(F, "Salvo failed: %s\n", cause));
-  PetscCheck(!salvo->errorIfFailure, PETSC_COMM_SELF,
-             failure == SALVO_OUT_OF_MEMORY   ? PETSC_ERR_MEM
-             : F->factortype == MAT_FACTOR_LU ? PETSC_ERR_MAT_LU_ZRPVT
-                                              : PETSC_ERR_MAT_CH_ZRPVT,
-             "Salvo failed: %s", cause);
+  PetscCall(SalvoMatGetMatrix(phase->whole, F->factortype == MAT_FACTOR_CHOLESKY, &matrix));
+  if (rows || columns) {
+    PetscCall(SalvoOrderCreate(matrix.pattern.n, &given));
+    PetscCall(ReadOrdering(phase->whole, rows ? rows : columns, given.row));
+    PetscCall(ReadOrdering(phase->whole, columns ? columns : rows, given.column));
+  }
+  PetscCall(Analyse(F, phase->whole, &matrix, rows || columns ? &given : NULL));
+  PetscCall(SalvoOrderDestroy(&given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Numeric(Mat F, void *context)
+{
+  Mat_Salvo        *salvo = F->data;
+  const Phase      *phase = context;
+  SalvoStoredValues values;
+
+  PetscFunctionBegin;
+  PetscCall(FollowPattern(F, phase->whole));
+  PetscCall(SalvoMatGetValues(phase->whole, salvo->solver->engine.backend->onDevice, &values));
+  PetscCall(SalvoSolverFactor(salvo->solver, &phase->policy, values.operand));
+  PetscCall(SalvoMatRestoreValues(&values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes one sequential matrix of A, and has the first rank do the phase's job on it. */
+static PetscErrorCode RunPhase(Mat F, Mat A, SalvoJob *job, Phase *phase)
+{
+  Mat_Salvo     *salvo = F->data;
+  Mat            flat = NULL;
+  PetscBool      nested;
+  PetscErrorCode error = PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  salvo->factored = PETSC_FALSE;
+  PetscCall(MatFactorClearError(F));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
+  if (nested) PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &flat));
+  phase->whole = nested ? flat : A;
+  if (salvo->ranks > 1) error = SalvoGatherMatrix(F, phase->whole, &phase->whole);
+  if (!error) error = SalvoRunOnFirst(F, job, phase, 0);
+  PetscCall(MatDestroy(&flat));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,37 +208,25 @@ static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *
       .shifted = shifted,
       .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
   };
-  SalvoStoredValues values;
 
   PetscFunctionBegin;
-  PetscCheck(salvo->solver, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The symbolic factorization must come first");
-  PetscCall(MatFactorClearError(F));
-  PetscCall(FollowPattern(F, A));
-  PetscCall(SalvoMatGetValues(A, salvo->solver->engine.backend->onDevice, &values));
-  PetscCall(SalvoSolverFactor(salvo->solver, &policy, values.operand));
-  PetscCall(SalvoMatRestoreValues(&values));
+  PetscCall(SalvoFactorRequire(F, PETSC_FALSE));
+  PetscCall(RunPhase(F, A, Numeric, &(Phase){.policy = policy}));
   salvo->factored = PETSC_TRUE;
   salvo->errorIfFailure = A->erroriffailure || F->erroriffailure;
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc orders each rank's diagonal block alone, which is of no use for the gathered matrix. */
 static PetscErrorCode MatLUFactorSymbolic_Salvo(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo *info)
 {
-  SalvoMatrix matrix;
-  SalvoOrder  given = {0};
+  Phase phase = {0};
 
   PetscFunctionBegin;
-  PetscCall(MatFactorClearError(F));
+  if (F->canuseordering) phase = (Phase){.rows = rows, .columns = columns};
   PetscCall(SetFromOptions(F));
-  PetscCall(SalvoMatGetMatrix(A, F->factortype == MAT_FACTOR_CHOLESKY, &matrix));
-  if (rows || columns) {
-    PetscCall(SalvoOrderCreate(matrix.pattern.n, &given));
-    PetscCall(ReadOrdering(A, rows ? rows : columns, given.row));
-    PetscCall(ReadOrdering(A, columns ? columns : rows, given.column));
-  }
-  PetscCall(Analyse(F, A, &matrix, rows || columns ? &given : NULL));
-  PetscCall(SalvoOrderDestroy(&given));
+  PetscCall(RunPhase(F, A, Symbolic, &phase));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -214,6 +243,7 @@ static PetscErrorCode MatDestroy_Salvo(Mat F)
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverDestroy(&salvo->solver));
+  PetscCall(SalvoGatheringDestroy(&salvo->gathering));
   PetscCall(PetscFree(F->data));
   PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorGetSolverType_C", NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,16 +265,12 @@ static PetscErrorCode MatFactorGetSolverType_Salvo(Mat F, MatSolverType *type)
 /* PCFactor makes and discards a factor while it reads its options, so this must stay cheap. */
 static PetscErrorCode MatGetFactor_Salvo(Mat A, MatFactorType type, Mat *factor)
 {
-  MPI_Comm    comm = PetscObjectComm((PetscObject)A);
-  PetscMPIInt ranks;
-  Mat_Salvo  *salvo;
-  Mat         F;
+  MPI_Comm   comm = PetscObjectComm((PetscObject)A);
+  PetscBool  nested;
+  Mat_Salvo *salvo;
+  Mat        F;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(comm, &ranks));
-  PetscCheck(ranks == 1, comm, PETSC_ERR_SUP,
-             "Salvo factors matrices on one rank, and this one is on %d. Use it inside -pc_type redundant, telescope, bjacobi or asm",
-             ranks);
   PetscCheck(A->rmap->N == A->cmap->N, comm, PETSC_ERR_ARG_SIZ,
              "Salvo factors square matrices, and this one is %" PetscInt_FMT " x %" PetscInt_FMT, A->rmap->N, A->cmap->N);
   PetscCall(MatCreate(comm, &F));
@@ -254,7 +280,11 @@ static PetscErrorCode MatGetFactor_Salvo(Mat A, MatFactorType type, Mat *factor)
   PetscCall(PetscNew(&salvo));
   F->data = salvo;
   F->factortype = type;
-  F->assembled = F->preallocated = F->canuseordering = PETSC_TRUE;
+  F->assembled = F->preallocated = PETSC_TRUE;
+  PetscCallMPI(MPI_Comm_rank(comm, &salvo->rank));
+  PetscCallMPI(MPI_Comm_size(comm, &salvo->ranks));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
+  F->canuseordering = salvo->ranks == 1 && !nested;
   PetscCall(PetscStrallocpy(MATORDERINGEXTERNAL, (char **)&F->preferredordering[type]));
   PetscCall(PetscFree(F->solvertype));
   PetscCall(PetscStrallocpy(MATSOLVERSALVO, &F->solvertype));
@@ -278,12 +308,14 @@ static PetscErrorCode MatGetFactor_Salvo(Mat A, MatFactorType type, Mat *factor)
 /* Base names only: they also match aijcusparse, and leave PETSc's default solvers as they are. */
 PetscErrorCode SalvoRegisterFactor(void)
 {
-  static const MatType types[] = {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ, MATMPISBAIJ};
+  static const MatType types[] = {MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ, MATMPISBAIJ, MATNEST};
 
   PetscFunctionBegin;
   /* MatSolverTypeRegister() reads the list before it initializes the package, and would then lose every other solver. */
   PetscCall(MatInitializePackage());
   PetscCall(SalvoSolverRegisterEvents());
+  PetscCall(PetscLogEventRegister("SalvoGather", SALVO_CLASSID, &SALVO_Gather));
+  PetscCall(PetscLogEventRegister("SalvoGatherPlan", SALVO_CLASSID, &SALVO_GatherPlan));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(types); k++) {
     PetscCall(MatSolverTypeRegister(MATSOLVERSALVO, types[k], MAT_FACTOR_LU, MatGetFactor_Salvo));
     PetscCall(MatSolverTypeRegister(MATSOLVERSALVO, types[k], MAT_FACTOR_CHOLESKY, MatGetFactor_Salvo));

@@ -5,14 +5,35 @@
 #include <petsc/private/matimpl.h>
 #include <salvo/private/solver.h>
 
+/* What every rank knows of the solver. */
 typedef struct {
-  SalvoSolver     *solver; /* NULL before the symbolic phase */
+  PetscBool    analysed;
+  SalvoFailure failure;
+  SalvoIndex   failedRow;
+  char         cause[256];
+  MatSalvoInfo info;
+  MatInfo      sizes;
+} SalvoSummary;
+
+typedef struct {
+  char backend[16], reason[96], ordering[16];
+} SalvoNames;
+
+typedef struct SalvoGathering SalvoGathering;
+
+typedef struct {
+  SalvoSolver     *solver; /* NULL before the symbolic phase, and on all ranks but the first */
   SalvoOptions     options;
   PetscBool        nullPivots;
   PetscBool        errorIfFailure; /* of the matrix last factored */
   PetscBool        factored;       /* the numeric phase has run */
   PetscObjectId    id;             /* of the matrix whose pattern is known to be the solver's */
   PetscObjectState nonzeroState;
+
+  PetscMPIInt     rank, ranks;
+  SalvoGathering *gathering; /* NULL on one rank */
+  SalvoSummary    told;      /* by the first rank, after its last job */
+  SalvoNames      names;     /* the strings of that summary */
 } Mat_Salvo;
 
 /* The values that a matrix stores, while they are lent out. */
@@ -33,7 +54,22 @@ typedef struct {
 PETSC_INTERN PetscErrorCode SalvoLendVecs(SalvoArrayUser user, Vec b, Vec x);
 PETSC_INTERN PetscErrorCode SalvoLendMats(SalvoArrayUser user, Mat B, Mat X);
 
+typedef PetscErrorCode SalvoJob(Mat F, void *context);
+
+PETSC_INTERN PetscLogEvent SALVO_Gather, SALVO_GatherPlan;
+
+/* factor_ranks.c */
+PETSC_INTERN PetscErrorCode SalvoRunOnFirst(Mat F, SalvoJob *job, void *context, int resultBytes);
+PETSC_INTERN PetscErrorCode SalvoRunOnEach(Mat F, SalvoJob *job, void *context);
+
+/* factor_gather.c */
+PETSC_INTERN PetscErrorCode SalvoGatherMatrix(Mat F, Mat A, Mat *whole);
+PETSC_INTERN PetscErrorCode SalvoGatherSolve(Mat F, int kind, PetscInt columns, const PetscLayout layouts[2], SalvoOperand b,
+                                             SalvoOperand x);
+PETSC_INTERN PetscErrorCode SalvoGatheringDestroy(SalvoGathering **gathering);
+
 /* factor_input.c */
+PETSC_INTERN PetscErrorCode SalvoCheckSize(MPI_Comm comm, PetscInt rows, PetscInt64 entries, PetscBool oneTriangle);
 PETSC_INTERN PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix);
 PETSC_INTERN PetscErrorCode SalvoMatOnDevice(Mat A, PetscBool *isCuda, PetscBool *onlyThere);
 PETSC_INTERN PetscErrorCode SalvoMatGetValues(Mat A, PetscBool deviceWelcome, SalvoStoredValues *values);
@@ -41,11 +77,16 @@ PETSC_INTERN PetscErrorCode SalvoMatRestoreValues(SalvoStoredValues *values);
 
 /* factor.c */
 PETSC_INTERN PetscErrorCode SalvoRegisterFactor(void);
-PETSC_INTERN PetscErrorCode SalvoFactorReport(Mat F);
 PETSC_INTERN Mat_Salvo     *SalvoFactorOf(Mat F);
 
 /* factor_solve.c */
 PETSC_INTERN void SalvoFactorSetSolves(Mat F);
+
+/* factor_status.c */
+PETSC_INTERN SalvoFailure   SalvoFactorFailure(Mat F);
+PETSC_INTERN PetscErrorCode SalvoFactorSummarize(Mat F, SalvoSummary *summary);
+PETSC_INTERN PetscErrorCode SalvoFactorRequire(Mat F, PetscBool numeric);
+PETSC_INTERN PetscErrorCode SalvoFactorReport(Mat F);
 
 /* factor_view.c */
 PETSC_INTERN PetscErrorCode MatView_Salvo(Mat F, PetscViewer viewer);

@@ -107,6 +107,16 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode SalvoCheckSize(MPI_Comm comm, PetscInt rows, PetscInt64 entries, PetscBool oneTriangle)
+{
+  const PetscInt64 limit = INT32_MAX / 2;
+
+  PetscFunctionBegin;
+  PetscCheck((oneTriangle ? 2 : 1) * entries + rows < limit, comm, PETSC_ERR_SUP,
+             "The matrix has %" PetscInt64_FMT " entries; Salvo's limit for rows plus entries is %" PetscInt64_FMT, entries, limit);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Cholesky reads the upper triangle only, as PETSc's own does. */
 PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
 {
@@ -121,10 +131,9 @@ PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Salvo cannot read the pattern of a %s matrix", ((PetscObject)A)->type_name);
 
   const PetscInt   bs = format == FORMAT_AIJ ? 1 : A->rmap->bs;
-  const PetscInt64 stored = (PetscInt64)start[blockRows] * bs * bs, limit = INT32_MAX / 2;
+  const PetscInt64 stored = (PetscInt64)start[blockRows] * bs * bs;
 
-  PetscCheck((format == FORMAT_SBAIJ ? 2 : 1) * stored + A->rmap->n < limit, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "The matrix has %" PetscInt64_FMT " entries; Salvo's limit for rows plus entries is %" PetscInt64_FMT, stored, limit);
+  PetscCall(SalvoCheckSize(PETSC_COMM_SELF, A->rmap->n, stored, format == FORMAT_SBAIJ));
   *matrix = (SalvoMatrix){.symmetric = cholesky, .stored = (SalvoIndex)stored};
   PetscCall(Expand(blockRows, bs, start, column, matrix));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, format != FORMAT_AIJ, &blockRows, &start, &column, &done));

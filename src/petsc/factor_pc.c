@@ -44,7 +44,7 @@ static PetscErrorCode PCSetUpOnBlocks_Salvo(PC pc)
 
   PetscFunctionBegin;
   PetscCall(GetFactor(pc, &F));
-  if (F && SalvoFactorOf(F)->solver->failure == SALVO_UNSOLVED) {
+  if (F && SalvoFactorFailure(F) == SALVO_UNSOLVED) {
     PetscCall(MatFactorClearError(F));
     pc->failedreason = PC_NOERROR;
   }

@@ -1,62 +1,66 @@
 /* The factor Mat's solves and inertia, for host and CUDA operands in any mix. */
+#include <petsc/private/vecimpl.h>
 #include "factor.h"
 
-static PetscErrorCode GetSolver(Mat F, SalvoSolver **solver)
+/* The GPU takes operands where they are. The host back end and MPI have PETSc bring them to the host. */
+static PetscBool TakesDeviceOperands(Mat F)
 {
   const Mat_Salvo *salvo = F->data;
 
-  PetscFunctionBegin;
-  *solver = salvo->solver;
-  PetscCheck(salvo->factored, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The numeric factorization must come first");
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return salvo->ranks == 1 && salvo->solver->engine.backend->onDevice;
 }
 
-/* The host back end has PETSc bring operands to the host. The GPU takes them where they are. */
+static PetscErrorCode Solve(Mat F, int kind, PetscInt columns, const PetscLayout layouts[2], SalvoOperand b, SalvoOperand x)
+{
+  const Mat_Salvo *salvo = F->data;
+
+  return salvo->ranks == 1 ? SalvoSolverSolve(salvo->solver, kind, columns, b, x) : SalvoGatherSolve(F, kind, columns, layouts, b, x);
+}
+
 static PetscErrorCode SolveVec(Mat F, int kind, Vec b, Vec x)
 {
-  SalvoSolver       *solver;
   const PetscScalar *in;
   PetscScalar       *out;
   PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
 
   PetscFunctionBegin;
-  PetscCall(GetSolver(F, &solver));
+  PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
 
-  const PetscBool anywhere = solver->engine.backend->onDevice;
+  const PetscBool anywhere = TakesDeviceOperands(F);
 
   PetscCall(anywhere ? VecGetArrayReadAndMemType(b, &in, &inType) : VecGetArrayRead(b, &in));
   PetscCall(anywhere ? VecGetArrayWriteAndMemType(x, &out, &outType) : VecGetArrayWrite(x, &out));
-  PetscCall(SalvoSolverSolve(solver, kind, 1, (SalvoOperand){(PetscScalar *)in, F->rmap->n, PetscMemTypeDevice(inType)},
-                             (SalvoOperand){out, F->rmap->n, PetscMemTypeDevice(outType)}));
+  PetscCall(Solve(F, kind, 1, (PetscLayout[]){b->map, x->map}, (SalvoOperand){(PetscScalar *)in, F->rmap->n, PetscMemTypeDevice(inType)},
+                  (SalvoOperand){out, F->rmap->n, PetscMemTypeDevice(outType)}));
   PetscCall(anywhere ? VecRestoreArrayReadAndMemType(b, &in) : VecRestoreArrayRead(b, &in));
   PetscCall(anywhere ? VecRestoreArrayWriteAndMemType(x, &out) : VecRestoreArrayWrite(x, &out));
-  if (solver->failure) PetscCall(VecFlag(x, 1));
+  if (SalvoFactorFailure(F)) PetscCall(VecFlag(x, 1));
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SolveDense(Mat F, int kind, Mat B, Mat X)
 {
-  SalvoSolver       *solver;
   const PetscScalar *in;
   PetscScalar       *out;
   PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
   PetscInt           ldb, ldx;
 
   PetscFunctionBegin;
-  PetscCall(GetSolver(F, &solver));
+  PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
 
-  const PetscBool anywhere = solver->engine.backend->onDevice;
+  const PetscBool anywhere = TakesDeviceOperands(F);
 
   PetscCall(MatDenseGetLDA(B, &ldb));
   PetscCall(MatDenseGetLDA(X, &ldx));
   PetscCall(anywhere ? MatDenseGetArrayReadAndMemType(B, &in, &inType) : MatDenseGetArrayRead(B, &in));
   PetscCall(anywhere ? MatDenseGetArrayAndMemType(X, &out, &outType) : MatDenseGetArray(X, &out));
-  PetscCall(SalvoSolverSolve(solver, kind, B->cmap->N, (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
-                             (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)}));
+  PetscCall(Solve(F, kind, B->cmap->N, (PetscLayout[]){B->rmap, X->rmap},
+                  (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
+                  (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)}));
   PetscCall(anywhere ? MatDenseRestoreArrayReadAndMemType(B, &in) : MatDenseRestoreArrayRead(B, &in));
   PetscCall(anywhere ? MatDenseRestoreArrayAndMemType(X, &out) : MatDenseRestoreArray(X, &out));
-  if (solver->failure) PetscCall(MatFlag(X, 1));
+  if (SalvoFactorFailure(F)) PetscCall(MatFlag(X, 1));
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -108,17 +112,22 @@ static PetscErrorCode MatMatSolveTranspose_Salvo(Mat F, Mat B, Mat X)
   return SolveMat(F, SALVO_WHOLE | SALVO_TRANSPOSED, B, X);
 }
 
+static PetscErrorCode FindInertia(Mat F, void *inertia)
+{
+  return SalvoSolverInertia(((Mat_Salvo *)F->data)->solver, inertia);
+}
+
 static PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive)
 {
-  SalvoSolver *solver;
   PetscInt     inertia[3];
-  char         cause[256];
+  SalvoSummary summary;
 
   PetscFunctionBegin;
-  PetscCall(GetSolver(F, &solver));
-  PetscCall(SalvoSolverInertia(solver, inertia));
-  PetscCall(SalvoSolverDescribeFailure(solver, cause, sizeof(cause)));
-  PetscCheck(inertia[0] >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "There is no inertia, since the factorization failed: %s", cause);
+  PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
+  PetscCall(SalvoRunOnFirst(F, FindInertia, inertia, sizeof(inertia)));
+  PetscCall(SalvoFactorSummarize(F, &summary));
+  PetscCheck(inertia[0] >= 0, PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_WRONGSTATE,
+             "There is no inertia, since the factorization failed: %s", summary.cause);
   if (negative) *negative = inertia[0];
   if (zero) *zero = inertia[1];
   if (positive) *positive = inertia[2];

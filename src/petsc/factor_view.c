@@ -1,16 +1,6 @@
 /* What the factor Mat tells about itself. */
 #include "factor.h"
 
-static PetscErrorCode GetAnalysed(Mat F, const Mat_Salvo **salvo)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(F, MAT_CLASSID, 1);
-  *salvo = SalvoFactorOf(F);
-  PetscCheck(*salvo, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not a Salvo factor");
-  PetscCheck((*salvo)->solver, PETSC_COMM_SELF, PETSC_ERR_ORDER, "The symbolic factorization must come first");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@C
   MatSalvoGetInfo - Reports what a Salvo factor holds and what it took to get it right
 
@@ -20,39 +10,19 @@ static PetscErrorCode GetAnalysed(Mat F, const Mat_Salvo **salvo)
 . F - a factor from `MatGetFactor()` or `PCFactorGetMatrix()` with `MATSOLVERSALVO`, after its symbolic phase
 
   Output Parameter:
-. info - the figures; its strings are constants
+. info - the figures, which are the same on every rank; its strings last as long as F
 
 .seealso: `MatSalvoInfo`, `MATSOLVERSALVO`
 @*/
 PetscErrorCode MatSalvoGetInfo(Mat F, MatSalvoInfo *info)
 {
-  static const char *const orderings[] = {"auto", "metis", "amd", "dissection", "given"};
-  const Mat_Salvo         *salvo;
+  SalvoSummary summary;
 
   PetscFunctionBegin;
-  PetscCall(GetAnalysed(F, &salvo));
+  PetscCall(SalvoFactorRequire(F, PETSC_FALSE));
   PetscAssertPointer(info, 2);
-
-  const SalvoSolver *s = salvo->solver;
-
-  *info = (MatSalvoInfo){
-      .backend = s->engine.backend->name,
-      .backendReason = s->backendReason,
-      .ordering = orderings[s->options.ordering],
-      .entries = s->plan.nonzeros,
-      .flops = s->plan.flops,
-      .bytes = (PetscLogDouble)s->engine.bytes,
-      .peakBytes = (PetscLogDouble)s->engine.peak,
-      .growth = PetscMax(1, PetscSqr(s->status.magnitude)),
-      .fronts = s->columns.start ? 0 : s->plan.frontCount,
-      .analyses = s->analyses,
-      .matched = s->base != NULL,
-      .checked = s->checked,
-      .delayedPivots = s->delayed,
-      .nullPivots = s->status.nulls,
-      .refinementSteps = s->refinementSteps,
-      .kernelLaunches = s->engine.launches,
-  };
+  PetscCall(SalvoFactorSummarize(F, &summary));
+  *info = summary.info;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,7 +42,7 @@ static void AddFront(MatSalvoLevel *level, const SalvoFront *front, int sides)
   Not Collective
 
   Input Parameters:
-+ F       - a Salvo factor on the cuda back end, after a numeric phase that succeeded
++ F       - a Salvo factor on one rank and the cuda back end, after a numeric phase that succeeded
 - columns - the solve's number of right-hand sides, from 1 to 32
 
   Output Parameters:
@@ -86,11 +56,14 @@ static void AddFront(MatSalvoLevel *level, const SalvoFront *front, int sides)
 @*/
 PetscErrorCode MatSalvoTimeLevels(Mat F, PetscInt columns, PetscInt *count, MatSalvoLevel *levels[])
 {
-  const Mat_Salvo *salvo;
-  double          *seconds;
+  double *seconds;
 
   PetscFunctionBegin;
-  PetscCall(GetAnalysed(F, &salvo));
+  PetscCall(SalvoFactorRequire(F, PETSC_FALSE));
+
+  const Mat_Salvo *salvo = F->data;
+
+  PetscCheck(salvo->ranks == 1, PETSC_COMM_SELF, PETSC_ERR_SUP, "Only a factor on one rank times its levels");
 
   SalvoSolver     *s = salvo->solver;
   const SalvoPlan *plan = &s->plan;
@@ -112,33 +85,24 @@ PetscErrorCode MatSalvoTimeLevels(Mat F, PetscInt columns, PetscInt *count, MatS
 
 PetscErrorCode MatGetInfo_Salvo(Mat F, MatInfoType type, MatInfo *info)
 {
-  const SalvoSolver *s = ((Mat_Salvo *)F->data)->solver;
+  SalvoSummary summary;
 
   PetscFunctionBegin;
-  *info = (MatInfo){.block_size = 1, .fill_ratio_given = 1, .fill_ratio_needed = 1};
-  if (!s) PetscFunctionReturn(PETSC_SUCCESS);
-
-  const SalvoIndex n = s->matrix.pattern.n, entries = s->matrix.pattern.start[n];
-
-  info->nz_used = s->plan.nonzeros;
-  info->nz_allocated = (PetscLogDouble)s->plan.factorSize;
-  info->nz_unneeded = info->nz_allocated - info->nz_used;
-  info->memory = (PetscLogDouble)PetscMax(s->engine.bytes, s->plan.arenaSize * sizeof(SalvoScalar));
-  if (entries) info->fill_ratio_needed = s->plan.nonzeros / (s->matrix.symmetric ? (entries + n) / 2 : entries);
+  PetscCall(SalvoFactorSummarize(F, &summary));
+  *info = summary.sizes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewNumeric(SalvoSolver *s, const MatSalvoInfo *info, PetscViewer viewer)
+static PetscErrorCode ViewNumeric(SalvoSolver *s, const SalvoSummary *summary, PetscViewer viewer)
 {
-  char     cause[256];
-  PetscInt signs[3];
+  const MatSalvoInfo *info = &summary->info;
+  PetscInt            signs[3];
 
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(viewer, "  matching: %s, delayed pivots: %" PetscInt_FMT ", null pivots: %" PetscInt_FMT "\n",
                                    info->matched ? "yes" : "no", info->delayedPivots, info->nullPivots));
-  if (s->failure) {
-    PetscCall(SalvoSolverDescribeFailure(s, cause, sizeof(cause)));
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", cause));
+  if (summary->failure) {
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", summary->cause));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (s->matrix.symmetric) {
@@ -156,23 +120,26 @@ static PetscErrorCode ViewNumeric(SalvoSolver *s, const MatSalvoInfo *info, Pets
 PetscErrorCode MatView_Salvo(Mat F, PetscViewer viewer)
 {
   const Mat_Salvo *salvo = F->data;
-  MatSalvoInfo     info;
-  MatInfo          sizes;
+  SalvoSummary     summary;
   PetscBool        ascii;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii || !salvo->solver) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatSalvoGetInfo(F, &info));
-  PetscCall(MatGetInfo(F, MAT_LOCAL, &sizes));
+  PetscCall(SalvoFactorSummarize(F, &summary));
+
+  const MatSalvoInfo info = summary.info;
+  const MatInfo      sizes = summary.sizes;
+
   PetscCall(PetscViewerASCIIPrintf(viewer, "Salvo:\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  back end: %s (%s)\n", info.backend, info.backendReason));
+  if (salvo->ranks > 1) PetscCall(PetscViewerASCIIPrintf(viewer, "  gathered from %d ranks to the first\n", salvo->ranks));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  ordering: %s, fronts: %" PetscInt_FMT ", analyses: %" PetscInt_FMT "\n", info.ordering,
                                    info.fronts, info.analyses));
   PetscCall(
       PetscViewerASCIIPrintf(viewer, "  fill: %.3g (%.4g entries), flops: %.4g\n", sizes.fill_ratio_needed, info.entries, info.flops));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  memory: %.4g MB (peak %.4g MB)\n", sizes.memory / 1e6,
                                    PetscMax(sizes.memory, info.peakBytes) / 1e6));
-  if (salvo->factored) PetscCall(ViewNumeric(salvo->solver, &info, viewer));
+  if (salvo->factored) PetscCall(ViewNumeric(salvo->solver, &summary, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -66,8 +66,9 @@ int ChecksRun(int argc, char **argv, const char *help, const Check checks[], siz
     const PetscErrorCode status = check->run();
 
     Expect(!status && expectations, status ? "PETSc raised an error" : "nothing was checked");
+    if (!status) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, PETSC_COMM_WORLD));
     if (failures) printf("%s: %d of %d expectations failed\n", check->name, failures, expectations);
-    else printf("%s: ok\n", check->name);
+    else PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: ok\n", check->name));
     fflush(stdout);
     failed += failures;
   }

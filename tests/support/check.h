@@ -33,7 +33,7 @@ void ExpectAccurate(const char *what, Accuracy accuracy);
 /* F ran on the back end that -mat_salvo_backend names, with kernels if and only if that is cuda. */
 PetscErrorCode ExpectBackend(Mat F);
 
-/* F has no error, and all four kinds of solve are accurate for A, a MATSEQAIJ. */
+/* F has no error, and all four kinds of solve are accurate for A, an AIJ matrix on the host. */
 PetscErrorCode ExpectSolves(Mat F, Mat A);
 
 /* The same for a new factor of A. */

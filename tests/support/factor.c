@@ -141,8 +141,8 @@ PetscErrorCode ExpectFailed(Mat F)
   PetscCall(MatFactorGetError(F, &error));
   Expect(error, "the factorization claims success");
   if (!error) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetSize(F, &n, NULL));
-  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, 2, NULL, &B));
+  PetscCall(MatGetLocalSize(F, &n, NULL));
+  PetscCall(MatCreateDense(PetscObjectComm((PetscObject)F), n, PETSC_DECIDE, PETSC_DETERMINE, 2, NULL, &B));
   PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
   PetscCall(RandomFillDense(B, 0));
   PetscCall(MatCreateVecs(B, NULL, &b));

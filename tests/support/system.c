@@ -33,13 +33,13 @@ PetscErrorCode RandomFillDense(Mat X, uint64_t seed)
 
 PetscErrorCode SystemCreate(Mat A, PetscBool transposed, PetscInt columns, Mat *X, Mat *B)
 {
-  PetscInt n;
+  PetscInt rows;
   Vec      x, b;
 
   PetscFunctionBeginUser;
-  PetscCall(MatGetSize(A, &n, NULL));
-  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, columns, NULL, X));
-  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, n, columns, NULL, B));
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(MatCreateDense(PetscObjectComm((PetscObject)A), rows, PETSC_DECIDE, PETSC_DETERMINE, columns, NULL, X));
+  PetscCall(MatDuplicate(*X, MAT_DO_NOT_COPY_VALUES, B));
   PetscCall(MatCreateVecs(A, &x, NULL));
   for (PetscInt j = 0; j < columns; j++) {
     PetscCall(RandomFillVec(x, (uint64_t)j));

@@ -1,0 +1,398 @@
+static const char help[] = "Factors parallel and nested matrices, on 1 to 4 ranks of which some hold no rows.\n";
+
+#include <check.h>
+#include <events.h>
+
+static MPI_Comm    comm;
+static PetscMPIInt rank, ranks;
+
+/* Runs a case on the last 1, 2, ... ranks of the world, in reverse, so that the rank that factors is not the world's first. */
+static PetscErrorCode OnEachSize(PetscErrorCode (*run)(void))
+{
+  PetscMPIInt worldRank, worldRanks;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &worldRank));
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &worldRanks));
+  for (ranks = 1; ranks <= worldRanks; ranks++) {
+    rank = worldRanks - 1 - worldRank;
+    PetscCallMPI(MPI_Comm_split(PETSC_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &comm));
+    if (comm == MPI_COMM_NULL) continue;
+    PetscCall(run());
+    PetscCallMPI(MPI_Comm_free(&comm));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectSameOnAll(const char *what, double value)
+{
+  double range[] = {value, -value};
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, range, 2, MPI_DOUBLE, MPI_MAX, comm));
+  Expect(range[0] == -range[1], "%s is from %g to %g on the ranks", what, -range[1], range[0]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rank `empty` gets no blocks, unless it is alone. */
+static PetscInt Share(PetscInt blocks, int empty)
+{
+  const int holders = ranks - (ranks > 1 && empty < ranks), place = rank - (rank > empty);
+
+  return holders < ranks && rank == empty ? 0 : blocks * (place + 1) / holders - blocks * place / holders;
+}
+
+/* Deals out a sequential matrix's rows, with no rows on one rank, and no columns on one. */
+static PetscErrorCode Distribute(Mat whole, MatType format, PetscInt bs, int noRows, int noColumns, Mat *A)
+{
+  PetscInt n, first, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(whole, &n, NULL));
+  PetscCall(MatCreate(comm, A));
+  PetscCall(MatSetSizes(*A, bs * Share(n / bs, noRows), bs * Share(n / bs, noColumns), n, n));
+  PetscCall(MatSetBlockSize(*A, bs));
+  PetscCall(MatSetType(*A, MATMPIAIJ));
+  PetscCall(MatSetUp(*A));
+  PetscCall(MatGetOwnershipRange(*A, &first, &end));
+  for (PetscInt i = first; i < end; i++) {
+    const PetscInt    *columns;
+    const PetscScalar *values;
+    PetscInt           count;
+
+    PetscCall(MatGetRow(whole, i, &count, &columns, &values));
+    PetscCall(MatSetValues(*A, 1, &i, count, columns, values, INSERT_VALUES));
+    PetscCall(MatRestoreRow(whole, i, &count, &columns, &values));
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  if (!strcmp(format, MATMPISBAIJ)) PetscCall(MatSetOption(*A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscCall(MatConvert(*A, format, MAT_INPLACE_MATRIX, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateParallel(const char *name, MatType format, PetscInt bs, int noRows, int noColumns, Mat *A)
+{
+  Mat whole;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate(name, &whole));
+  PetscCall(Distribute(whole, format, bs, noRows, noColumns, A));
+  PetscCall(MatDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A refactorization moves values alone, and analyses nothing. */
+static PetscErrorCode ExpectRefactors(Mat F, Mat A, Mat reference)
+{
+  MatSalvoInfo before, after;
+  MatInfo      sizes;
+  int          plans;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatSalvoGetInfo(F, &before));
+  PetscCall(MatScale(A, -2));
+  PetscCall(MatScale(reference, -2));
+  PetscCall(EventsTake("SalvoGatherPlan", &plans));
+  Expect(!!plans == (ranks > 1), "%d plans for gathering", plans);
+  PetscCall(FactorNumeric(F, A));
+  PetscCall(EventsExpect("SalvoGatherPlan", 0, "a refactorization"));
+  PetscCall(ExpectSolves(F, reference));
+  PetscCall(MatSalvoGetInfo(F, &after));
+  PetscCall(MatGetInfo(F, MAT_LOCAL, &sizes));
+  Expect(after.analyses == before.analyses && after.entries > 0 && sizes.nz_used == after.entries, "%d analyses after %d, %g entries",
+         (int)after.analyses, (int)before.analyses, after.entries);
+  PetscCall(ExpectSameOnAll("the number of entries", after.entries));
+  PetscCall(ExpectSameOnAll("the memory", sizes.memory));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectFormat(const char *name, MatType format, PetscInt bs, MatFactorType type, int empty)
+{
+  Mat A, reference, F;
+
+  PetscFunctionBeginUser;
+  Describe("%s as %s with blocks of %d, %s, on %d ranks, with %d empty", name, format, (int)bs, MatFactorTypes[type], ranks, empty);
+  PetscCall(CreateParallel(name, format, bs, empty, empty, &A));
+  PetscCall(CreateParallel(name, MATMPIAIJ, bs, empty, empty, &reference));
+  PetscCall(FactorCreate(A, type, &F));
+  PetscCall(ExpectRefactors(F, A, reference));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&reference));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Formats(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(ExpectFormat("convdiff2d:18", MATMPIAIJ, 1, MAT_FACTOR_LU, ranks));
+  PetscCall(ExpectFormat("convdiff2d:18", MATMPIBAIJ, 3, MAT_FACTOR_LU, 0));
+  PetscCall(ExpectFormat("stokes:9", MATMPIAIJ, 1, MAT_FACTOR_CHOLESKY, 0));
+  PetscCall(ExpectFormat("solid3d:4", MATMPIBAIJ, 3, MAT_FACTOR_CHOLESKY, 1));
+  PetscCall(ExpectFormat("solid3d:4", MATMPISBAIJ, 3, MAT_FACTOR_CHOLESKY, ranks - 1));
+  PetscCall(ExpectFormat("stokes:9", MATMPISBAIJ, 2, MAT_FACTOR_LU, ranks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CudaFormats(void)
+{
+  Mat A, F;
+  Vec x, b;
+
+  PetscFunctionBeginUser;
+  FOR_EACH_FACTOR_TYPE(type) PetscCall(ExpectFormat("stokes:9", MATMPIAIJCUSPARSE, 1, type, ranks));
+  PetscCall(CreateParallel("convdiff2d:18", MATMPIAIJCUSPARSE, 1, ranks, ranks, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecSet(x, 1));
+  PetscCall(MatMult(A, x, b));
+  PetscCall(VecSet(x, 0));
+  PetscCall(MatSolve(F, b, x));
+  PetscCall(VecShift(x, -1));
+
+  PetscReal error;
+
+  PetscCall(VecNorm(x, NORM_2, &error));
+  Expect(error < 1e-10, "with CUDA vectors the error is %g", (double)error);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* [K G^T; G 0], with a block that is missing and one that is an implicit transpose. */
+static PetscErrorCode Nests(void)
+{
+  PetscFunctionBeginUser;
+  FOR_EACH_FACTOR_TYPE(type) {
+    Mat blocks[4] = {0}, nest, reference, F;
+
+    Describe("a nest, %s, on %d ranks", MatFactorTypes[type], ranks);
+    PetscCall(CreateParallel("poisson2d:10", MATMPIAIJ, 1, 1, 1, &blocks[0]));
+    PetscCall(CreateParallel("convdiff2d:10", MATMPIAIJ, 1, 1, 1, &blocks[2]));
+    PetscCall(MatDuplicate(blocks[2], MAT_COPY_VALUES, &reference));
+    PetscCall(MatCreateTranspose(reference, &blocks[1]));
+    PetscCall(MatDestroy(&reference));
+    PetscCall(MatCreateNest(comm, 2, NULL, 2, NULL, blocks, &nest));
+    PetscCall(MatComputeOperator(nest, MATAIJ, &reference));
+    PetscCall(FactorCreate(nest, type, &F));
+    if (type == MAT_FACTOR_CHOLESKY) PetscCall(ExpectInertia(F, (PetscInt[]){100, 0, 100}));
+    PetscCall(ExpectRefactors(F, nest, reference));
+    FOR_EACH(k, blocks) PetscCall(MatDestroy(&blocks[k]));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&reference));
+    PetscCall(MatDestroy(&nest));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only the rank with the last row sees that the pattern has changed. */
+static PetscErrorCode Patterns(void)
+{
+  Mat A, F;
+
+  PetscFunctionBeginUser;
+  Describe("a new entry, on %d ranks", ranks);
+  PetscCall(CreateParallel("convdiff2d:10", MATMPIAIJ, 1, 0, 0, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(MatSetOption(A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatSetValue(A, 99, 0, 0.5, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(FactorNumeric(F, A));
+  PetscCall(ExpectSolves(F, A));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The matrix's columns are dealt out otherwise than its rows, and so is x otherwise than b. */
+static PetscErrorCode Layouts(void)
+{
+  Mat      A, F;
+  Vec      x, b;
+  Accuracy accuracy;
+
+  PetscFunctionBeginUser;
+  Describe("on %d ranks", ranks);
+  PetscCall(CreateParallel("convdiff2d:10", MATMPIAIJ, 1, 0, 1, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(RandomFillVec(b, 0));
+  PetscCall(MatSolve(F, b, x));
+  PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+  ExpectAccurate("MatSolve", accuracy);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* More columns than a pass takes, solved in place; and the two halves of a solve. */
+static PetscErrorCode Solves(void)
+{
+  Mat      A, F, X, B;
+  Vec      x, y, b;
+  Accuracy accuracy;
+
+  PetscFunctionBeginUser;
+  Describe("on %d ranks", ranks);
+  PetscCall(CreateParallel("poisson2d:12", MATMPIAIJ, 1, 1, 1, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
+  PetscCall(SystemCreate(A, PETSC_FALSE, 35, &X, &B));
+  PetscCall(MatCopy(B, X, SAME_NONZERO_PATTERN));
+  PetscCall(MatMatSolve(F, X, X));
+  PetscCall(AccuracyMeasureColumns(A, PETSC_FALSE, X, B, &accuracy));
+  ExpectAccurate("the solve for 35 columns", accuracy);
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecDuplicate(x, &y));
+  PetscCall(MatGetColumnVector(B, b, 0));
+  PetscCall(MatForwardSolve(F, b, y));
+  PetscCall(MatBackwardSolve(F, y, x));
+  PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+  ExpectAccurate("the two halves", accuracy);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectError(Mat F, MatFactorError expected)
+{
+  MatFactorError error;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatFactorGetError(F, &error));
+  Expect(error == expected, "the factor's error is %d, not %d", (int)error, (int)expected);
+  PetscCall(ExpectFailed(F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Failures(void)
+{
+  Mat         whole, A, F;
+  PetscInt    row, zero;
+  PetscReal   pivot;
+  const char *message;
+
+  PetscFunctionBeginUser;
+  Describe("a singular matrix on %d ranks", ranks);
+  PetscCall(DenseToSparse(3, (PetscScalar[]){1, -1, 0, -1, 2, -1, 0, -1, 1}, &whole));
+  PetscCall(Distribute(whole, MATMPIAIJ, 1, ranks, ranks, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
+  PetscCall(ExpectError(F, MAT_FACTOR_NUMERIC_ZEROPIVOT));
+  PetscCall(MatFactorGetErrorZeroPivot(F, &pivot, &row));
+  PetscCall(ExpectSameOnAll("the row that failed", (double)row));
+  PetscCall(MatGetInertia(F, NULL, &zero, NULL));
+  Expect(zero == 1, "%d zero eigenvalues", (int)zero);
+  PetscCall(MatSetErrorIfFailure(A, PETSC_TRUE));
+  PetscCall(ErrorCatchBegin());
+  (void)FactorNumeric(F, A);
+  PetscCall(ErrorCatchEnd(&message));
+  Expect(strstr(message, "the matrix is singular"), "the error is \"%s\"", message);
+  PetscCall(MatShift(A, 1));
+  PetscCall(FactorNumeric(F, A));
+  PetscCall(ExpectSolves(F, A));
+
+  Describe("a memory limit on %d ranks", ranks);
+  PetscCall(MatSetErrorIfFailure(A, PETSC_FALSE));
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_memory_limit", "1e-5"));
+  PetscCall(FactorSymbolic(F, A));
+  PetscCall(PetscOptionsClearValue(NULL, "-mat_salvo_memory_limit"));
+  PetscCall(FactorNumeric(F, A));
+  PetscCall(ExpectError(F, MAT_FACTOR_OUTMEMORY));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static __typeof__(PetscTrMalloc) plainMalloc;
+
+static PetscErrorCode ScarceMalloc(size_t bytes, PetscBool clear, int line, const char *function, const char *file, void **memory)
+{
+  PetscCheck(bytes < 10000, PETSC_COMM_SELF, PETSC_ERR_MEM, "memory is scarce");
+  return plainMalloc(bytes, clear, line, function, file, memory);
+}
+
+/* One rank alone can allocate nothing large: the last as the pattern is read, the first for a solve. A later try succeeds. */
+static PetscErrorCode HostMemory(void)
+{
+  Mat         A, F, X, B;
+  const char *message;
+
+  PetscFunctionBeginUser;
+  if (ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CreateParallel("convdiff2d:40", MATMPIAIJ, 1, ranks, ranks, &A));
+  PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
+  PetscCall(SystemCreate(A, PETSC_FALSE, 5, &X, &B));
+  plainMalloc = PetscTrMalloc;
+  for (int solve = 0; solve < 2; solve++) {
+    Describe("no memory for %s on %d ranks", solve ? "a solve" : "the matrix", ranks);
+    PetscCall(ErrorCatchBegin());
+    if (rank == (solve ? 0 : ranks - 1)) PetscTrMalloc = ScarceMalloc;
+
+    const PetscErrorCode error = solve ? MatMatSolve(F, B, X) : FactorSymbolic(F, A);
+
+    PetscTrMalloc = plainMalloc;
+    PetscCall(ErrorCatchEnd(&message));
+    Expect(error == PETSC_ERR_MEM && strstr(message, "memory is scarce"), "error %d, \"%s\"", (int)error, message);
+    PetscCall(FactorSymbolic(F, A));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectSolves(F, A));
+  }
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define DEFINE_CHECK(Case)                                                                                                                 \
+  static PetscErrorCode Check##Case(void)                                                                                                  \
+  {                                                                                                                                        \
+    return PetscLogDefaultBegin() ?: OnEachSize(Case);                                                                                     \
+  }
+
+DEFINE_CHECK(Formats)
+DEFINE_CHECK(CudaFormats)
+DEFINE_CHECK(Nests)
+DEFINE_CHECK(Patterns)
+DEFINE_CHECK(Layouts)
+DEFINE_CHECK(Solves)
+DEFINE_CHECK(Failures)
+DEFINE_CHECK(HostMemory)
+
+int main(int argc, char **argv)
+{
+  const Check checks[] = {
+      {"formats", CheckFormats}, {"nests", CheckNests},       {"patterns", CheckPatterns},      {"layouts", CheckLayouts},
+      {"solves", CheckSolves},   {"failures", CheckFailures}, {"host_memory", CheckHostMemory}, {"cuda_formats", CheckCudaFormats}};
+
+  return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
+}
+
+/* An error leaves its log event open on the ranks that caught it, so the ranks must not be synchronised by events. */
+
+/*TEST
+
+  test:
+    nsize: 4
+    args: -mat_salvo_backend {{host cuda}separate output} -log_sync 0 -only formats,nests,patterns,layouts,solves,failures,host_memory
+    output_file: output/factor_ranks.out
+
+  test:
+    suffix: cuda_types
+    requires: cuda
+    nsize: 2
+    args: -mat_salvo_backend cuda -only cuda_formats
+
+TEST*/
