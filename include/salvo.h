@@ -36,6 +36,8 @@ typedef struct {
 } MatSalvoInfo;
 
 PETSC_EXTERN PetscErrorCode MatSalvoGetInfo(Mat, MatSalvoInfo *);
+PETSC_EXTERN PetscErrorCode MatSalvoGetLogDeterminant(Mat, PetscReal *, PetscInt *);
+PETSC_EXTERN PetscErrorCode MatSalvoEstimateCondition(Mat, PetscReal *);
 
 /*S
   MatSalvoLevel - One level of a factor's tree of fronts, and the GPU time that it takes

@@ -260,7 +260,7 @@ PetscErrorCode SalvoSolverInertia(SalvoSolver *s, PetscInt inertia[3])
 {
   const SalvoFailure failure = s->failure;
   const SalvoIndex   failedRow = s->failedRow;
-  const PetscBool    singular = failure == SALVO_SINGULAR || failure == SALVO_STRUCTURALLY_SINGULAR, allowed = s->policy.nullPivots;
+  const PetscBool    singular = SalvoIsSingular(failure), allowed = s->policy.nullPivots;
 
   PetscFunctionBegin;
   inertia[0] = -1;

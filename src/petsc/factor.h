@@ -82,6 +82,9 @@ PETSC_INTERN Mat_Salvo     *SalvoFactorOf(Mat F);
 /* factor_solve.c */
 PETSC_INTERN void SalvoFactorSetSolves(Mat F);
 
+/* factor_measures.c */
+PETSC_INTERN PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive);
+
 /* factor_status.c */
 PETSC_INTERN SalvoFailure   SalvoFactorFailure(Mat F);
 PETSC_INTERN PetscErrorCode SalvoFactorSummarize(Mat F, SalvoSummary *summary);

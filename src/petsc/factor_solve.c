@@ -1,4 +1,4 @@
-/* The factor Mat's solves and inertia, for host and CUDA operands in any mix. */
+/* The factor Mat's solves, for host and CUDA operands in any mix. */
 #include <petsc/private/vecimpl.h>
 #include "factor.h"
 
@@ -110,28 +110,6 @@ static PetscErrorCode MatMatSolve_Salvo(Mat F, Mat B, Mat X)
 static PetscErrorCode MatMatSolveTranspose_Salvo(Mat F, Mat B, Mat X)
 {
   return SolveMat(F, SALVO_WHOLE | SALVO_TRANSPOSED, B, X);
-}
-
-static PetscErrorCode FindInertia(Mat F, void *inertia)
-{
-  return SalvoSolverInertia(((Mat_Salvo *)F->data)->solver, inertia);
-}
-
-static PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive)
-{
-  PetscInt     inertia[3];
-  SalvoSummary summary;
-
-  PetscFunctionBegin;
-  PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
-  PetscCall(SalvoRunOnFirst(F, FindInertia, inertia, sizeof(inertia)));
-  PetscCall(SalvoFactorSummarize(F, &summary));
-  PetscCheck(inertia[0] >= 0, PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_WRONGSTATE,
-             "There is no inertia, since the factorization failed: %s", summary.cause);
-  if (negative) *negative = inertia[0];
-  if (zero) *zero = inertia[1];
-  if (positive) *positive = inertia[2];
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 void SalvoFactorSetSolves(Mat F)

@@ -265,6 +265,27 @@ static PetscErrorCode Solves(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The tridiagonal matrix (-1, 2, -1) of size n has determinant n + 1, and for odd n the condition number (n + 1)^2 / 2. */
+static PetscErrorCode Measures(void)
+{
+  Mat       whole, A, F;
+  PetscReal logarithm, condition;
+  PetscInt  sign;
+
+  PetscFunctionBeginUser;
+  Describe("on %d ranks", ranks);
+  PetscCall(DenseToSparse(3, (PetscScalar[]){2, -1, 0, -1, 2, -1, 0, -1, 2}, &whole));
+  PetscCall(Distribute(whole, MATMPIAIJ, 1, 0, 0, &A));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(MatSalvoGetLogDeterminant(F, &logarithm, &sign));
+  PetscCall(MatSalvoEstimateCondition(F, &condition));
+  Expect(fabs(sign * exp(logarithm) - 4) + fabs(condition - 8) < 1e-13, "%d exp(%g), with condition %g", (int)sign, logarithm, condition);
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ExpectError(Mat F, MatFactorError expected)
 {
   MatFactorError error;
@@ -368,14 +389,16 @@ DEFINE_CHECK(Nests)
 DEFINE_CHECK(Patterns)
 DEFINE_CHECK(Layouts)
 DEFINE_CHECK(Solves)
+DEFINE_CHECK(Measures)
 DEFINE_CHECK(Failures)
 DEFINE_CHECK(HostMemory)
 
 int main(int argc, char **argv)
 {
   const Check checks[] = {
-      {"formats", CheckFormats}, {"nests", CheckNests},       {"patterns", CheckPatterns},      {"layouts", CheckLayouts},
-      {"solves", CheckSolves},   {"failures", CheckFailures}, {"host_memory", CheckHostMemory}, {"cuda_formats", CheckCudaFormats}};
+      {"formats", CheckFormats},         {"nests", CheckNests},       {"patterns", CheckPatterns}, {"layouts", CheckLayouts},
+      {"solves", CheckSolves},           {"measures", CheckMeasures}, {"failures", CheckFailures}, {"host_memory", CheckHostMemory},
+      {"cuda_formats", CheckCudaFormats}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -386,7 +409,7 @@ int main(int argc, char **argv)
 
   test:
     nsize: 4
-    args: -mat_salvo_backend {{host cuda}separate output} -log_sync 0 -only formats,nests,patterns,layouts,solves,failures,host_memory
+    args: -mat_salvo_backend {{host cuda}separate output} -log_sync 0 -only formats,nests,patterns,layouts,solves,measures,failures,host_memory
     output_file: output/factor_ranks.out
 
   test:

@@ -54,6 +54,11 @@ typedef enum {
   SALVO_UNSOLVED /* one right-hand side failed its check; the factors remain good */
 } SalvoFailure;
 
+static inline PetscBool SalvoIsSingular(SalvoFailure failure)
+{
+  return failure == SALVO_SINGULAR || failure == SALVO_STRUCTURALLY_SINGULAR;
+}
+
 /* How far pivoting has escalated for the current values. */
 typedef enum { SALVO_EFFORT_PLAN, SALVO_EFFORT_MATCH, SALVO_EFFORT_SEARCH, SALVO_EFFORT_STRICT_SEARCH } SalvoEffort;
 
@@ -146,6 +151,10 @@ PETSC_INTERN PetscErrorCode SalvoSolverSolve(SalvoSolver *solver, int kind, Pets
 PETSC_INTERN PetscErrorCode SalvoSolverInertia(SalvoSolver *solver, PetscInt inertia[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverCountSigns(SalvoSolver *solver, PetscInt signs[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *solver, char *text, size_t size);
+
+/* measures.c */
+PETSC_INTERN PetscErrorCode SalvoSolverDeterminant(SalvoSolver *solver, SalvoReal *logarithm, PetscInt *sign);
+PETSC_INTERN PetscErrorCode SalvoSolverCondition(SalvoSolver *solver, SalvoReal *estimate);
 
 /* profile.c. seconds is [3 levels]: for each level, its share of a factorization, and of a solve's forward and backward sweep. */
 PETSC_INTERN PetscErrorCode SalvoSolverTimeLevels(SalvoSolver *solver, PetscInt columns, double *seconds);
