@@ -99,6 +99,7 @@ static PetscErrorCode Analyse(Mat F, Mat A, SalvoMatrix *matrix, const SalvoOrde
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverDestroy(&salvo->solver));
+  PetscCall(SalvoSolverDestroy(&salvo->schur.interior));
   PetscCall(SalvoMatOnDevice(A, &salvo->options.deviceOperands, &onlyOnDevice));
   if (!onlyOnDevice || !HasDiagonal(matrix)) PetscCall(SalvoMatGetValues(A, PETSC_FALSE, &values));
   error = SalvoSolverCreate(&salvo->options, matrix, given, values.operand.data, &salvo->solver);
@@ -174,6 +175,7 @@ static PetscErrorCode Numeric(Mat F, void *context)
   PetscCall(SalvoMatGetValues(phase->whole, salvo->solver->engine.backend->onDevice, &values));
   PetscCall(SalvoSolverFactor(salvo->solver, &phase->policy, values.operand));
   PetscCall(SalvoMatRestoreValues(&values));
+  if (F->schur) PetscCall(SalvoFactorFormSchur(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,13 +210,17 @@ static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *
       .shifted = shifted,
       .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
   };
+  SalvoSummary summary;
 
   PetscFunctionBegin;
   PetscCall(SalvoFactorRequire(F, PETSC_FALSE));
+  if (F->schur) PetscCall(SalvoFactorResetSchur(F, A));
   PetscCall(RunPhase(F, A, Numeric, &(Phase){.policy = policy}));
   salvo->factored = PETSC_TRUE;
   salvo->errorIfFailure = A->erroriffailure || F->erroriffailure;
-  PetscCall(SalvoFactorReport(F));
+  /* Whoever has the Schur complement that they asked for hears of a singular matrix only if they solve with it. */
+  if (F->schur) PetscCall(SalvoFactorSummarize(F, &summary));
+  if (!F->schur || !summary.schurFormed) PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -244,7 +250,9 @@ static PetscErrorCode MatDestroy_Salvo(Mat F)
   PetscFunctionBegin;
   PetscCall(SalvoSolverDestroy(&salvo->solver));
   PetscCall(SalvoGatheringDestroy(&salvo->gathering));
+  PetscCall(SalvoFactorDropSchur(F));
   PetscCall(PetscFree(F->data));
+  PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorSetSchurIS_C", NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorGetSolverType_C", NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -290,6 +298,7 @@ static PetscErrorCode MatGetFactor_Salvo(Mat A, MatFactorType type, Mat *factor)
   PetscCall(PetscStrallocpy(MATSOLVERSALVO, &F->solvertype));
   PetscCall(MatSetVecType(F, A->defaultvectype));
   PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorGetSolverType_C", MatFactorGetSolverType_Salvo));
+  PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorSetSchurIS_C", MatFactorSetSchurIS_Salvo));
   if (type == MAT_FACTOR_LU) {
     F->ops->lufactorsymbolic = MatLUFactorSymbolic_Salvo;
     F->ops->lufactornumeric = MatFactorNumeric_Salvo;

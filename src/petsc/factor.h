@@ -7,7 +7,7 @@
 
 /* What every rank knows of the solver. */
 typedef struct {
-  PetscBool    analysed;
+  PetscBool    analysed, schurFormed;
   SalvoFailure failure;
   SalvoIndex   failedRow;
   char         cause[256];
@@ -29,6 +29,7 @@ typedef struct {
   PetscBool        factored;       /* the numeric phase has run */
   PetscObjectId    id;             /* of the matrix whose pattern is known to be the solver's */
   PetscObjectState nonzeroState;
+  SalvoSchur       schur; /* in use if the Mat has a Schur complement */
 
   PetscMPIInt     rank, ranks;
   SalvoGathering *gathering; /* NULL on one rank */
@@ -84,6 +85,12 @@ PETSC_INTERN void SalvoFactorSetSolves(Mat F);
 
 /* factor_measures.c */
 PETSC_INTERN PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive);
+
+/* factor_schur.c */
+PETSC_INTERN PetscErrorCode MatFactorSetSchurIS_Salvo(Mat F, IS is);
+PETSC_INTERN PetscErrorCode SalvoFactorResetSchur(Mat F, Mat A);
+PETSC_INTERN PetscErrorCode SalvoFactorFormSchur(Mat F);
+PETSC_INTERN PetscErrorCode SalvoFactorDropSchur(Mat F);
 
 /* factor_status.c */
 PETSC_INTERN SalvoFailure   SalvoFactorFailure(Mat F);

@@ -36,17 +36,23 @@ static void FillSizes(const SalvoSolver *s, MatInfo *sizes)
   if (entries) sizes->fill_ratio_needed = s->plan.nonzeros / (s->matrix.symmetric ? (entries + n) / 2 : entries);
 }
 
+/* The solver whose failure, if any, is the factor's. */
+static const SalvoSolver *Accountable(const Mat_Salvo *salvo)
+{
+  return salvo->schur.interior && salvo->schur.interior->failure ? salvo->schur.interior : salvo->solver;
+}
+
 SalvoFailure SalvoFactorFailure(Mat F)
 {
   const Mat_Salvo *salvo = F->data;
 
-  return salvo->solver ? salvo->solver->failure : salvo->told.failure;
+  return salvo->solver ? Accountable(salvo)->failure : salvo->told.failure;
 }
 
 PetscErrorCode SalvoFactorSummarize(Mat F, SalvoSummary *summary)
 {
   const Mat_Salvo   *salvo = F->data;
-  const SalvoSolver *s = salvo->solver;
+  const SalvoSolver *s = salvo->solver, *interior = salvo->schur.interior, *failed = Accountable(salvo);
 
   PetscFunctionBegin;
   *summary = (SalvoSummary){.sizes = {.block_size = 1, .fill_ratio_given = 1, .fill_ratio_needed = 1}};
@@ -55,9 +61,17 @@ PetscErrorCode SalvoFactorSummarize(Mat F, SalvoSummary *summary)
   summary->analysed = PETSC_TRUE;
   FillInfo(s, &summary->info);
   FillSizes(s, &summary->sizes);
-  summary->failure = s->failure;
-  summary->failedRow = s->failedRow;
-  if (s->failure) PetscCall(SalvoSolverDescribeFailure(s, summary->cause, sizeof(summary->cause)));
+  if (interior) {
+    summary->schurFormed = salvo->schur.formed;
+    summary->sizes.memory += (PetscLogDouble)interior->engine.bytes;
+    summary->info.bytes += (PetscLogDouble)interior->engine.bytes;
+    summary->info.peakBytes += (PetscLogDouble)interior->engine.peak;
+    summary->info.kernelLaunches += interior->engine.launches;
+  }
+  summary->failure = failed->failure;
+  summary->failedRow = failed->failedRow;
+  if (failed->failure) PetscCall(SalvoSolverDescribeFailure(failed, summary->cause, sizeof(summary->cause)));
+  if (failed == interior) PetscCall(PetscStrlcat(summary->cause, " (outside the Schur set)", sizeof(summary->cause)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

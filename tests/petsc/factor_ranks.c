@@ -286,6 +286,43 @@ static PetscErrorCode Measures(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each rank names three rows, and the first gets the whole complement. */
+static PetscErrorCode Schur(void)
+{
+  Mat       whole, A, F, S, exact;
+  IS        own, all;
+  PetscInt  size;
+  PetscReal difference;
+
+  PetscFunctionBeginUser;
+  Describe("on %d ranks", ranks);
+  PetscCall(WorkloadCreate("convdiff2d:10", &whole));
+  PetscCall(Distribute(whole, MATMPIAIJ, 1, 0, 0, &A));
+  PetscCall(ISCreateStride(comm, 3, 90 - 20 * rank, 1, &own));
+  PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
+  PetscCall(MatFactorSetSchurIS(F, own));
+  PetscCall(FactorSymbolic(F, A));
+  PetscCall(FactorNumeric(F, A));
+  PetscCall(ExpectSolves(F, A));
+  PetscCall(MatFactorGetSchurComplement(F, &S, NULL));
+  PetscCall(MatGetSize(S, &size, NULL));
+  Expect(size == (rank ? 0 : 3 * ranks), "rank %d has a complement of %d rows", rank, (int)size);
+  PetscCall(ISAllGather(own, &all));
+  if (!rank) {
+    PetscCall(DenseSchurComplement(whole, all, &exact));
+    PetscCall(MatAXPY(exact, -1, S, SAME_NONZERO_PATTERN));
+    PetscCall(MatNorm(exact, NORM_FROBENIUS, &difference));
+    Expect(difference < 1e-12, "the complement is off by %g", difference);
+    PetscCall(MatDestroy(&exact));
+  }
+  PetscCall(ISDestroy(&all));
+  PetscCall(ISDestroy(&own));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ExpectError(Mat F, MatFactorError expected)
 {
   MatFactorError error;
@@ -390,15 +427,22 @@ DEFINE_CHECK(Patterns)
 DEFINE_CHECK(Layouts)
 DEFINE_CHECK(Solves)
 DEFINE_CHECK(Measures)
+DEFINE_CHECK(Schur)
 DEFINE_CHECK(Failures)
 DEFINE_CHECK(HostMemory)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {
-      {"formats", CheckFormats},         {"nests", CheckNests},       {"patterns", CheckPatterns}, {"layouts", CheckLayouts},
-      {"solves", CheckSolves},           {"measures", CheckMeasures}, {"failures", CheckFailures}, {"host_memory", CheckHostMemory},
-      {"cuda_formats", CheckCudaFormats}};
+  const Check checks[] = {{"formats", CheckFormats},
+                          {"nests", CheckNests},
+                          {"patterns", CheckPatterns},
+                          {"layouts", CheckLayouts},
+                          {"solves", CheckSolves},
+                          {"measures", CheckMeasures},
+                          {"schur", CheckSchur},
+                          {"failures", CheckFailures},
+                          {"host_memory", CheckHostMemory},
+                          {"cuda_formats", CheckCudaFormats}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -409,7 +453,7 @@ int main(int argc, char **argv)
 
   test:
     nsize: 4
-    args: -mat_salvo_backend {{host cuda}separate output} -log_sync 0 -only formats,nests,patterns,layouts,solves,measures,failures,host_memory
+    args: -mat_salvo_backend {{host cuda}separate output} -log_sync 0 -only formats,nests,patterns,layouts,solves,measures,schur,failures,host_memory
     output_file: output/factor_ranks.out
 
   test:

@@ -54,6 +54,9 @@ PetscErrorCode DenseSingularValues(PetscInt n, const PetscScalar a[], PetscReal 
 PetscErrorCode DenseInertia(PetscInt n, const PetscScalar a[], PetscInt inertia[3]);
 PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x);
 
+/* Creates the dense Schur complement on a set of a MATSEQAIJ's rows. */
+PetscErrorCode DenseSchurComplement(Mat A, IS set, Mat *S);
+
 /* A random number in [-1, -0.1] or [0.1, 1]. */
 PetscScalar RandomEntry(uint64_t *state);
 

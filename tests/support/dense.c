@@ -72,3 +72,37 @@ PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x)
   PetscCall(MatDestroy(&LU));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode DenseSchurComplement(Mat A, IS set, Mat *S)
+{
+  IS       parts[2] = {NULL, set}, sorted;
+  Mat      blocks[2][2], solved, product;
+  PetscInt n, size;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(A, &n, NULL));
+  PetscCall(ISGetSize(set, &size));
+  PetscCall(ISDuplicate(set, &sorted));
+  PetscCall(ISSort(sorted));
+  PetscCall(ISComplement(sorted, 0, n, &parts[0]));
+  for (int k = 0; k < 4; k++) {
+    Mat *block = &blocks[k / 2][k % 2];
+
+    PetscCall(MatCreateSubMatrix(A, parts[k / 2], parts[k % 2], MAT_INITIAL_MATRIX, block));
+    PetscCall(MatConvert(*block, MATSEQDENSE, MAT_INPLACE_MATRIX, block));
+  }
+  *S = blocks[1][1];
+  if (size && size < n) {
+    PetscCall(MatLUFactor(blocks[0][0], NULL, NULL, NULL));
+    PetscCall(MatDuplicate(blocks[0][1], MAT_DO_NOT_COPY_VALUES, &solved));
+    PetscCall(MatMatSolve(blocks[0][0], blocks[0][1], solved));
+    PetscCall(MatMatMult(blocks[1][0], solved, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &product));
+    PetscCall(MatAXPY(*S, -1, product, SAME_NONZERO_PATTERN));
+    PetscCall(MatDestroy(&product));
+    PetscCall(MatDestroy(&solved));
+  }
+  for (int k = 0; k < 3; k++) PetscCall(MatDestroy(&blocks[k / 2][k % 2]));
+  PetscCall(ISDestroy(&parts[0]));
+  PetscCall(ISDestroy(&sorted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -130,6 +130,12 @@ typedef struct {
   PetscInt     analyses, delayed, refinementSteps;
 } SalvoSolver;
 
+typedef struct {
+  SalvoIndex   size, *set; /* [size] rows of A, in the complement's order */
+  SalvoSolver *interior;   /* of the other rows, or NULL before it is needed; its failedRow is A's */
+  PetscBool    formed;     /* by the last factorization */
+} SalvoSchur;
+
 PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check,
     SALVO_BatchFactor, SALVO_BatchSolve;
 
@@ -155,6 +161,9 @@ PETSC_INTERN PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *solver
 /* measures.c */
 PETSC_INTERN PetscErrorCode SalvoSolverDeterminant(SalvoSolver *solver, SalvoReal *logarithm, PetscInt *sign);
 PETSC_INTERN PetscErrorCode SalvoSolverCondition(SalvoSolver *solver, SalvoReal *estimate);
+
+/* schur.c */
+PETSC_INTERN PetscErrorCode SalvoSchurForm(SalvoSchur *schur, const SalvoOptions *options, SalvoSolver *whole, SalvoOperand S);
 
 /* profile.c. seconds is [3 levels]: for each level, its share of a factorization, and of a solve's forward and backward sweep. */
 PETSC_INTERN PetscErrorCode SalvoSolverTimeLevels(SalvoSolver *solver, PetscInt columns, double *seconds);
