@@ -112,12 +112,26 @@ static PetscErrorCode MatMatSolveTranspose_Salvo(Mat F, Mat B, Mat X)
   return SolveMat(F, SALVO_WHOLE | SALVO_TRANSPOSED, B, X);
 }
 
+static PetscErrorCode MatMatTransposeSolve_Salvo(Mat F, Mat Bt, Mat X)
+{
+  Mat B;
+
+  PetscFunctionBegin;
+  PetscCheck(X->cmap->N == Bt->rmap->N, PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_SIZ,
+             "The solution matrix must have one column for each row of the right-hand sides");
+  PetscCall(MatTranspose(Bt, MAT_INITIAL_MATRIX, &B));
+  PetscCall(SolveMat(F, SALVO_WHOLE, B, X));
+  PetscCall(MatDestroy(&B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void SalvoFactorSetSolves(Mat F)
 {
   F->ops->solve = MatSolve_Salvo;
   F->ops->solvetranspose = MatSolveTranspose_Salvo;
   F->ops->matsolve = MatMatSolve_Salvo;
   F->ops->matsolvetranspose = MatMatSolveTranspose_Salvo;
+  F->ops->mattransposesolve = MatMatTransposeSolve_Salvo;
   if (F->factortype != MAT_FACTOR_CHOLESKY) return;
   F->ops->forwardsolve = MatForwardSolve_Salvo;
   F->ops->backwardsolve = MatBackwardSolve_Salvo;

@@ -232,10 +232,10 @@ static PetscErrorCode Layouts(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* More columns than a pass takes, solved in place; and the two halves of a solve. */
+/* More columns than a pass takes, solved in place and given as rows; and the two halves of a solve. */
 static PetscErrorCode Solves(void)
 {
-  Mat      A, F, X, B;
+  Mat      A, F, X, B, Bt;
   Vec      x, y, b;
   Accuracy accuracy;
 
@@ -248,6 +248,12 @@ static PetscErrorCode Solves(void)
   PetscCall(MatMatSolve(F, X, X));
   PetscCall(AccuracyMeasureColumns(A, PETSC_FALSE, X, B, &accuracy));
   ExpectAccurate("the solve for 35 columns", accuracy);
+  PetscCall(MatTranspose(B, MAT_INITIAL_MATRIX, &Bt));
+  PetscCall(MatZeroEntries(X));
+  PetscCall(MatMatTransposeSolve(F, Bt, X));
+  PetscCall(MatDestroy(&Bt));
+  PetscCall(AccuracyMeasureColumns(A, PETSC_FALSE, X, B, &accuracy));
+  ExpectAccurate("the solve for 35 rows", accuracy);
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecDuplicate(x, &y));
   PetscCall(MatGetColumnVector(B, b, 0));
