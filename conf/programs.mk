@@ -13,6 +13,11 @@ PROGRAM_SOURCES := $(filter-out $(foreach feature,$(filter-out $(FEATURES),nvcc 
   $(shell grep -lPz 'build:\s+requires:.*\b$(feature)\b' $(PROGRAM_SOURCES) </dev/null)),$(PROGRAM_SOURCES))
 BENCHMARKS := $(call programs,$(filter tests/bench/%,$(PROGRAM_SOURCES)))
 TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
+
+# "make check-petsc" alone builds the programs that try the solver in PETSc's own tests.
+UPSTREAM_SOURCES := $(if $(filter examples,$(FEATURES)),$(call sources,tests/upstream/solver))
+UPSTREAM_PROGRAMS := $(call programs,$(UPSTREAM_SOURCES)) $(filter $(BUILD)/tests/upstream/%,$(TEST_PROGRAMS))
+PROGRAM_SOURCES += $(if $(filter check-petsc,$(MAKECMDGOALS)),$(UPSTREAM_SOURCES))
 SUPPORT_LIB := $(BUILD)/libsupport.a
 
 PROGRAM_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(PROGRAM_SOURCES) $(SUPPORT_SOURCES))

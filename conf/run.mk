@@ -1,12 +1,12 @@
 # The targets that run programs. A checkout and an unpacked bundle share them.
-.PHONY: run check bench env
+.PHONY: run check check-petsc bench env
 
 SALVO_MATRICES ?= ../shared/matrices
 override SALVO_MATRICES := $(abspath $(SALVO_MATRICES))
 SALVO_ENVIRONMENT += PETSC_DIR PETSC_ARCH SALVO_LIB SALVO_BUILD SALVO_MATRICES CUDSS_DIR
 SALVO_BUILD := $(abspath $(BUILD))
 export PETSC_DIR PETSC_ARCH SALVO_BUILD SALVO_MATRICES CUDSS_DIR
-run check bench env: export SALVO_LIB := $(abspath $(SALVO_LIB))
+run check check-petsc bench env: export SALVO_LIB := $(abspath $(SALVO_LIB))
 
 # PETSc aborts when it starts a GPU under an MPI that is not GPU-aware, as Debian's is, even on one rank. A setting of the user's stands.
 # Programs of the user's get this only with the pinned PETSc, or in a bundle, where neither name is set.
@@ -23,9 +23,15 @@ export MATRIX
 run: $(BUILD)/tutorials/solve
 	@case $$MATRIX in -*) MATRIX=./$$MATRIX;; esac; $< $${MATRIX:+-f "$$MATRIX"} $(ARGS)
 
+HARNESS = python3 tests/harness.py --features '$(FEATURES)' --mpiexec '$(MPIEXEC)' $(if $(JOBS),--jobs $(JOBS)) \
+  $(if $(SANITIZE),--sanitize $(SANITIZE)) $(if $(REPLACE),--replace) --options '$(ARGS)' $(foreach word,$(TESTS),'$(word)')
+
 check: $(TEST_PROGRAMS)
-	@python3 tests/harness.py --features '$(FEATURES)' --mpiexec '$(MPIEXEC)' $(if $(JOBS),--jobs $(JOBS)) \
-	  $(if $(SANITIZE),--sanitize $(SANITIZE)) $(if $(REPLACE),--replace) --options '$(ARGS)' $(foreach word,$(TESTS),'$(word)')
+	@$(HARNESS)
+
+check-petsc: $(UPSTREAM_PROGRAMS)
+	@$(if $(filter examples,$(FEATURES)),,echo "$(PETSC_DIR) has no sources of its tests" >&2; exit 1)
+	@$(HARNESS) --folders 'tests/upstream tests/upstream/solver'
 
 # A benchmark with a script of the same name is started through that script.
 BENCH ?= $(notdir $(BENCHMARKS))

@@ -70,10 +70,10 @@ def petsc_harness() -> tuple[Any, Any]:
     return importlib.import_module("testparse"), generator
 
 
-def generate(unmet: dict[str, str]) -> list[Test]:
+def generate(folders: list[str], unmet: dict[str, str]) -> list[Test]:
     parser, generator = petsc_harness()
     tests = []
-    for source in sorted(p for p in [*ROOT.glob("tests/*/*"), *ROOT.glob("tutorials/*")] if p.suffix in (".c", ".cu")):
+    for source in sorted(p for folder in folders for p in ROOT.glob(f"{folder}/*") if p.suffix in (".c", ".cu")):
         blocks = parser.parseTestFile(str(source), 0)[source.name]
         folder = source.parent.relative_to(ROOT)
         for key in [key for key in blocks if key not in parser.buildkeys]:
@@ -151,6 +151,7 @@ def run(test: Test, args: argparse.Namespace) -> tuple[bool, str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="run the tests whose names contain one of these; * matches anything")
+    parser.add_argument("--folders", default="tests/* tutorials", help="where the tests are")
     parser.add_argument("--features", default="", help="what the build has: nvcc, cuda, examples")
     parser.add_argument("--mpiexec", default="mpiexec")
     parser.add_argument("--options", default="", help="PETSc options added to every test")
@@ -164,7 +165,7 @@ def main() -> int:
     print(f"Back ends: host ({unmet['gpu']})" if unmet["gpu"] else "Back ends: host, cuda", flush=True)
     tests = [
         test
-        for test in generate(unmet)
+        for test in generate(args.folders.split(), unmet)
         if any(fnmatch.fnmatch(test.name, f"*{pattern}*") for pattern in args.patterns or [""]) and (test.on_gpu or not args.sanitize)
     ]
     if not tests:

@@ -2,8 +2,10 @@
 """Usage: compare.py -n RANKS PROGRAM [ARGUMENT...]
 
 Stands in for mpiexec in the tests of this folder. Runs one of PETSc's programs as asked with the plugin loaded, and again without it
-on the host's types. Fails unless both runs succeed and print the same, numbers included, which PETSc's own comparison would mask.
+on the host's types and with MUMPS. Fails unless both runs succeed and print the same, numbers included, which PETSc's own comparison
+would mask.
 SALVO_EVENT, if set, matches an event that must have logged flops. SALVO_TIMED says that the program's numbers are times.
+SALVO_ROUNDING is the size up to which its numbers are rounding errors.
 """
 
 import itertools
@@ -18,10 +20,11 @@ from pathlib import Path
 NUMBER = re.compile(r"[-+]?\d+\.?\d*(?:e[-+]?\d+)?")
 NAMES_A_TYPE = re.compile(r"type: |Mat Object")
 LOG = Path("events.log")
+ROUNDING = float(os.environ.get("SALVO_ROUNDING", "1e-12"))
 
 
 def on_host(argument: str) -> str:
-    return {"cuda": "standard", "curand": "rander48"}.get(argument, argument.removesuffix("cusparse"))
+    return {"cuda": "standard", "curand": "rander48", "salvo": "mumps"}.get(argument, argument.removesuffix("cusparse"))
 
 
 def run(with_salvo: bool) -> list[str]:
@@ -35,7 +38,7 @@ def run(with_salvo: bool) -> list[str]:
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, encoding="utf-8", check=False)
     if done.returncode:
         sys.exit(f"The run {'with' if with_salvo else 'without'} Salvo failed:\n{done.stdout}")
-    return [line for line in done.stdout.splitlines() if not NAMES_A_TYPE.search(line)]
+    return [line.replace("SALVO", "MUMPS") for line in done.stdout.splitlines() if not NAMES_A_TYPE.search(line)]
 
 
 def agree(host: str, salvo: str) -> bool:
@@ -43,7 +46,7 @@ def agree(host: str, salvo: str) -> bool:
     if NUMBER.sub("#", host).split() != NUMBER.sub("#", salvo).split():
         return False
     numbers = zip(NUMBER.findall(host), NUMBER.findall(salvo), strict=True)
-    return "SALVO_TIMED" in os.environ or all(math.isclose(float(a), float(b), rel_tol=1e-5, abs_tol=1e-12) for a, b in numbers)
+    return "SALVO_TIMED" in os.environ or all(math.isclose(float(a), float(b), rel_tol=1e-5, abs_tol=ROUNDING) for a, b in numbers)
 
 
 def main() -> None:

@@ -1,0 +1,15 @@
+/* PETSc's tridiagonal systems, not linked with Salvo. */
+#include <ksp/ksp/tutorials/ex53.c>
+
+/*TEST
+
+  testset:
+    requires: mumps
+    env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
+    output_file: output/empty.out
+    test:
+      suffix: plain
+      nsize: {{1 2}}
+      args: -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+
+TEST*/

@@ -1,0 +1,20 @@
+/* PETSc's Schur complements, not linked with Salvo. */
+#include "alias.h"
+#include <mat/tests/ex192.c>
+
+/*TEST
+
+  testset:
+    requires: mumps
+    env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
+    output_file: output/empty.out
+    test:
+      suffix: plain
+      args: -solver 0 -symmetric_solve {{0 1}} -hermitian_solve {{0 1}} -replacement salvo
+      args: -mat_salvo_backend {{host cuda}separate output}
+    test:
+      suffix: cuda_types
+      requires: cuda
+      args: -solver 0 -cuda_solve -symmetric_solve {{0 1}} -replacement salvo -mat_salvo_backend cuda
+
+TEST*/

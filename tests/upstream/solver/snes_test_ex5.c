@@ -1,0 +1,14 @@
+/* PETSc's Newton's method, not linked with Salvo. */
+#include <snes/tests/ex5.c>
+
+/*TEST
+
+  testset:
+    requires: mumps
+    env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
+    output_file: output/empty.out
+    test:
+      suffix: plain
+      args: -pc_type lu -snes_monitor -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+
+TEST*/
