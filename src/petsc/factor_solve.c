@@ -2,38 +2,35 @@
 #include <petsc/private/vecimpl.h>
 #include "factor.h"
 
-/* The GPU takes operands where they are. The host back end and MPI have PETSc bring them to the host. */
-static PetscBool TakesDeviceOperands(Mat F)
-{
-  const Mat_Salvo *salvo = F->data;
+typedef struct {
+  Mat         F;
+  PetscLayout layouts[2]; /* of b and x */
+} System;
 
-  return salvo->ranks == 1 && salvo->solver->engine.backend->onDevice;
+static PetscErrorCode SolveArrays(void *context, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x)
+{
+  const System    *system = context;
+  const Mat_Salvo *salvo = system->F->data;
+
+  if (salvo->ranks > 1) return SalvoGatherSolve(system->F, kind, columns, system->layouts, b, x);
+  return SalvoSolverSolve(salvo->solver, kind, columns, b, x);
 }
 
-static PetscErrorCode Solve(Mat F, int kind, PetscInt columns, const PetscLayout layouts[2], SalvoOperand b, SalvoOperand x)
+/* The GPU takes operands where they are. The host back end and MPI need them on the host. */
+static SalvoArrayUser UserOf(System *system, int kind)
 {
-  const Mat_Salvo *salvo = F->data;
+  const Mat_Salvo *salvo = system->F->data;
 
-  return salvo->ranks == 1 ? SalvoSolverSolve(salvo->solver, kind, columns, b, x) : SalvoGatherSolve(F, kind, columns, layouts, b, x);
+  return (SalvoArrayUser){SolveArrays, system, kind, salvo->ranks == 1 && salvo->solver->engine.backend->onDevice};
 }
 
 static PetscErrorCode SolveVec(Mat F, int kind, Vec b, Vec x)
 {
-  const PetscScalar *in;
-  PetscScalar       *out;
-  PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
+  System system = {F, {b->map, x->map}};
 
   PetscFunctionBegin;
   PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
-
-  const PetscBool anywhere = TakesDeviceOperands(F);
-
-  PetscCall(anywhere ? VecGetArrayReadAndMemType(b, &in, &inType) : VecGetArrayRead(b, &in));
-  PetscCall(anywhere ? VecGetArrayWriteAndMemType(x, &out, &outType) : VecGetArrayWrite(x, &out));
-  PetscCall(Solve(F, kind, 1, (PetscLayout[]){b->map, x->map}, (SalvoOperand){(PetscScalar *)in, F->rmap->n, PetscMemTypeDevice(inType)},
-                  (SalvoOperand){out, F->rmap->n, PetscMemTypeDevice(outType)}));
-  PetscCall(anywhere ? VecRestoreArrayReadAndMemType(b, &in) : VecRestoreArrayRead(b, &in));
-  PetscCall(anywhere ? VecRestoreArrayWriteAndMemType(x, &out) : VecRestoreArrayWrite(x, &out));
+  PetscCall(SalvoLendVecs(UserOf(&system, kind), b, x));
   if (SalvoFactorFailure(F)) PetscCall(VecFlag(x, 1));
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -41,25 +38,11 @@ static PetscErrorCode SolveVec(Mat F, int kind, Vec b, Vec x)
 
 static PetscErrorCode SolveDense(Mat F, int kind, Mat B, Mat X)
 {
-  const PetscScalar *in;
-  PetscScalar       *out;
-  PetscMemType       inType = PETSC_MEMTYPE_HOST, outType = PETSC_MEMTYPE_HOST;
-  PetscInt           ldb, ldx;
+  System system = {F, {B->rmap, X->rmap}};
 
   PetscFunctionBegin;
   PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
-
-  const PetscBool anywhere = TakesDeviceOperands(F);
-
-  PetscCall(MatDenseGetLDA(B, &ldb));
-  PetscCall(MatDenseGetLDA(X, &ldx));
-  PetscCall(anywhere ? MatDenseGetArrayReadAndMemType(B, &in, &inType) : MatDenseGetArrayRead(B, &in));
-  PetscCall(anywhere ? MatDenseGetArrayAndMemType(X, &out, &outType) : MatDenseGetArray(X, &out));
-  PetscCall(Solve(F, kind, B->cmap->N, (PetscLayout[]){B->rmap, X->rmap},
-                  (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
-                  (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)}));
-  PetscCall(anywhere ? MatDenseRestoreArrayReadAndMemType(B, &in) : MatDenseRestoreArrayRead(B, &in));
-  PetscCall(anywhere ? MatDenseRestoreArrayAndMemType(X, &out) : MatDenseRestoreArray(X, &out));
+  PetscCall(SalvoLendMats(UserOf(&system, kind), B, X));
   if (SalvoFactorFailure(F)) PetscCall(MatFlag(X, 1));
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
