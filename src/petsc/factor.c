@@ -16,8 +16,6 @@
 .seealso: `PCFactorSetMatSolverType()`, `MatSalvoGetInfo()`
 M*/
 
-#define DEFAULT_ZERO_PIVOT (100 * PETSC_MACHINE_EPSILON) /* PCFactor's, for callers who leave MatFactorInfo zeroed */
-
 PetscLogEvent SALVO_Gather, SALVO_GatherPlan;
 
 /* The arguments of a symbolic or a numeric phase. */
@@ -29,15 +27,15 @@ typedef struct {
 
 static PetscErrorCode SetFromOptions(Mat F)
 {
-  static const char *const backends[] = {"auto", "cuda", "host"}, *const orderings[] = {"auto", "metis", "amd", "dissection"};
-  Mat_Salvo *salvo = F->data;
-  PetscInt   backend = SALVO_BACKEND_AUTO, ordering = SALVO_ORDERING_AUTO;
-  PetscReal  megabytes = 0;
+  static const char *const orderings[] = {"auto", "metis", "amd", "dissection"};
+  Mat_Salvo               *salvo = F->data;
+  PetscInt                 backend = SALVO_BACKEND_AUTO, ordering = SALVO_ORDERING_AUTO;
+  PetscReal                megabytes = 0;
 
   PetscFunctionBegin;
   PetscOptionsBegin(PetscObjectComm((PetscObject)F), ((PetscObject)F)->prefix, "Salvo options", "Mat");
-  PetscCall(
-      PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", backends, 3, backends[backend], &backend, NULL));
+  PetscCall(PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", SalvoBackendNames, 3,
+                              SalvoBackendNames[backend], &backend, NULL));
   PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 4, orderings[ordering],
                               &ordering, NULL));
   PetscCall(PetscOptionsBool("-mat_salvo_null_pivots", "Factor a singular matrix, and solve consistent systems", "MATSOLVERSALVO",
@@ -205,7 +203,7 @@ static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *
   Mat_Salvo          *salvo = F->data;
   const PetscBool     shifted = (MatFactorShiftType)info->shifttype != MAT_SHIFT_NONE;
   SalvoSingularPolicy policy = {
-      .zeroPivot = info->zeropivot > 0 ? info->zeropivot : DEFAULT_ZERO_PIVOT,
+      .zeroPivot = info->zeropivot > 0 ? info->zeropivot : SALVO_ZERO_PIVOT,
       .nullPivots = shifted || salvo->nullPivots || A->nullsp || A->transnullsp,
       .shifted = shifted,
       .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,

@@ -109,7 +109,7 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
 
 PetscErrorCode SalvoCheckSize(MPI_Comm comm, PetscInt rows, PetscInt64 entries, PetscBool oneTriangle)
 {
-  const PetscInt64 limit = INT32_MAX / 2;
+  const PetscInt64 limit = SALVO_MOST_ENTRIES;
 
   PetscFunctionBegin;
   PetscCheck((oneTriangle ? 2 : 1) * entries + rows < limit, comm, PETSC_ERR_SUP,

@@ -29,12 +29,13 @@ static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, cons
   return code;
 }
 
-/* Not on PETSc's stack of calls, which a failed job leaves unbalanced. */
 static PetscErrorCode Attempt(Mat F, SalvoJob *job, void *context, Fault *fault)
 {
+  PetscFunctionBegin;
   PetscCall(PetscPushErrorHandler(Record, fault));
   fault->code = job(F, context);
-  return PetscPopErrorHandler();
+  PetscCall(PetscPopErrorHandler());
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode WaitAsleep(MPI_Request *request)
