@@ -1,6 +1,6 @@
 /* What cppcheck must know of PETSc's macros. It takes minutes over PETSc's own headers. */
 #define PETSC_VERSION_LT(...) 0
-#define PETSC_VERSION_GE(...) 0
+#define PETSC_VERSION_GE(major, minor, patch) ((minor) <= 26)
 #define PetscDefined(name)    CPPCHECK_##name
 #define CPPCHECK_USE_REAL_DOUBLE 1
 #define CPPCHECK_HAVE_CUDA       1

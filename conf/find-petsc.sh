@@ -16,8 +16,8 @@ objection() {
     return
   fi
   version=$(awk '$2 ~ /^PETSC_VERSION_(MAJOR|MINOR|SUBMINOR)$/ { printf "%s%s", dot, $3; dot = "." }' "$header")
-  if [[ $version != 3.26.* ]]; then
-    echo "is PETSc $version, and Salvo needs 3.26"
+  if [[ $version != 3.2[456].* ]]; then
+    echo "is PETSc $version, and Salvo needs 3.24 to 3.26"
   elif grep -q 'define PETSC_USE_COMPLEX ' "$conf" || ! grep -q 'define PETSC_USE_REAL_DOUBLE ' "$conf"; then
     echo "is not configured for real double-precision scalars, which Salvo needs"
   elif ! grep -q 'define PETSC_USE_SHARED_LIBRARIES ' "$conf"; then

@@ -3,7 +3,7 @@
 
 LINT_TOOLS := $(SALVO_CACHE)/lint-$(shell sha256sum conf/lint-requirements.txt | cut -c 1-8)
 C_FILES = $(shell find include src tests tutorials -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-PYTHON_FILES = $(shell find tests -name '*.py')
+PYTHON_FILES = $(shell find tests tutorials -name '*.py')
 SHELL_FILES = $(shell find conf tests -name '*.sh') .ci/run
 RUFF = $(LINT_TOOLS)/bin/ruff -q --config conf/ruff.toml
 
@@ -26,7 +26,7 @@ lint: $(LINT_TOOLS)/.complete
 	@conf/packages.sh shellcheck cppcheck
 	@echo "  clang-format"; $(LINT_TOOLS)/bin/clang-format --dry-run -Werror $(C_FILES)
 	@echo "  ruff, mypy"; $(RUFF) format --diff $(PYTHON_FILES) && $(RUFF) check $(PYTHON_FILES)
-	@$(LINT_TOOLS)/bin/mypy --strict --no-error-summary --cache-dir build/mypy $(PYTHON_FILES)
+	@$(LINT_TOOLS)/bin/mypy --strict --ignore-missing-imports --no-error-summary --cache-dir build/mypy $(PYTHON_FILES)
 	@echo "  shellcheck"; shellcheck $(SHELL_FILES)
 	@echo "  cppcheck"; cppcheck -q --error-exitcode=1 --enable=warning,portability --inline-suppr --std=c11 -DSALVO_HAVE_CUDA \
 	  --suppress=normalCheckLevelMaxBranches --include=conf/cppcheck.h \

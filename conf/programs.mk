@@ -4,12 +4,15 @@ sources = $(wildcard $(1:%=%/*.c) $(if $(NVCC),$(1:%=%/*.cu)))
 programs = $(addprefix $(BUILD)/,$(basename $1))
 
 PETSC_EXAMPLES := $(firstword $(wildcard $(PETSC_DIR)/share/petsc/examples/src/snes $(PETSC_DIR)/src/snes))
-FEATURES := $(if $(NVCC),nvcc $(if $(CUDA_LIB),cuda)) $(if $(wildcard $(PETSC_EXAMPLES)/tutorials/ex19.c),examples)
+PETSC_IS_LATEST := $(shell grep 'define PETSC_VERSION_MINOR  *26' $(PETSC_DIR)/include/petscversion.h)
+SLEPC_ROOT := $(or $(SLEPC_DIR),$(PETSC_ROOT))
+FEATURES := $(if $(NVCC),nvcc $(and $(CUDA_LIB),$(PETSC_IS_LATEST),cuda)) $(if $(wildcard $(SLEPC_ROOT)/lib/libslepc.so),slepc)
+FEATURES += $(if $(wildcard $(PETSC_EXAMPLES)/tutorials/ex19.c),examples)
 
 SUPPORT_SOURCES := $(call sources,tutorials/support tests/support tests/*/support)
 PROGRAM_SOURCES := $(filter-out $(SUPPORT_SOURCES),$(call sources,tutorials tests/*))
 # A program is left out if the "build: requires:" of its TEST block names a feature that this build lacks.
-PROGRAM_SOURCES := $(filter-out $(foreach feature,$(filter-out $(FEATURES),nvcc cuda examples), \
+PROGRAM_SOURCES := $(filter-out $(foreach feature,$(filter-out $(FEATURES),nvcc cuda examples slepc), \
   $(shell grep -lPz 'build:\s+requires:.*\b$(feature)\b' $(PROGRAM_SOURCES) </dev/null)),$(PROGRAM_SOURCES))
 BENCHMARKS := $(call programs,$(filter tests/bench/%,$(PROGRAM_SOURCES)))
 TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
@@ -24,6 +27,8 @@ PROGRAM_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(PROGRAM_SOURCES) $(SUPPORT_SO
 $(PROGRAM_OBJECTS): SALVO_CPPFLAGS += -Itests/support -Itutorials/support -isystem $(PETSC_EXAMPLES)/.. -isystem $(CUDSS_DIR)/include
 $(PROGRAM_OBJECTS): SALVO_CFLAGS += -O2
 $(PROGRAM_OBJECTS): SALVO_NVCCFLAGS += $(PETSC_CC_INCLUDES) $(MPICXX_INCLUDES)
+$(BUILD)/obj/tutorials/slicing.c.o: SALVO_CPPFLAGS += -I$(SLEPC_ROOT)/include
+$(BUILD)/tutorials/slicing: private SALVO_LIBS += -L$(SLEPC_ROOT)/lib -Wl,-rpath,$(SLEPC_ROOT)/lib -lslepc
 
 $(SUPPORT_LIB): $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o)
 	@$(RM) $@

@@ -41,6 +41,19 @@ def has_gpu() -> bool:
     return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
 
 
+def python_for_petsc() -> str:
+    """An interpreter whose petsc4py was built for this PETSc, or ''."""
+    petsc = os.environ["PETSC_DIR"]
+    probe = "import os, sys, petsc4py; sys.exit(not os.path.samefile(petsc4py.get_config()['PETSC_DIR'], sys.argv[1]))"
+    for python in filter(os.path.exists, [f"{petsc}/bin/python3", sys.executable]):
+        if not subprocess.run([python, "-c", probe, petsc], capture_output=True, check=False).returncode:
+            return python
+    return ""
+
+
+PYTHON = python_for_petsc()
+
+
 def unmet_features(built: list[str]) -> dict[str, str]:
     """Maps each word of `requires:` that is Salvo's to decide to the reason why it does not hold, or to ''."""
     nvcc = "" if "nvcc" in built else "Salvo was built without nvcc"
@@ -48,8 +61,10 @@ def unmet_features(built: list[str]) -> dict[str, str]:
     return {
         "nvcc": nvcc,
         "gpu": gpu,
-        "cuda": gpu or ("" if "cuda" in built else "PETSc was built without CUDA"),
+        "cuda": gpu or ("" if "cuda" in built else "PETSc was built without CUDA, or is older than 3.26"),
         "examples": "" if "examples" in built else "PETSc was installed without its examples",
+        "slepc": "" if "slepc" in built else "no SLEPc was found for this PETSc",
+        "petsc4py": "" if PYTHON else "no petsc4py was found for this PETSc",
         "matrices": "" if (MATRICES / "INDEX.tsv").is_file() else f"SALVO_MATRICES: no matrices in {MATRICES}",
     }
 
@@ -73,7 +88,7 @@ def petsc_harness() -> tuple[Any, Any]:
 def generate(folders: list[str], unmet: dict[str, str]) -> list[Test]:
     parser, generator = petsc_harness()
     tests = []
-    for source in sorted(p for folder in folders for p in ROOT.glob(f"{folder}/*") if p.suffix in (".c", ".cu")):
+    for source in sorted(p for folder in folders for p in ROOT.glob(f"{folder}/*") if p.suffix in (".c", ".cu", ".py")):
         blocks = parser.parseTestFile(str(source), 0)[source.name]
         folder = source.parent.relative_to(ROOT)
         for key in [key for key in blocks if key not in parser.buildkeys]:
@@ -84,6 +99,8 @@ def generate(folders: list[str], unmet: dict[str, str]) -> list[Test]:
                 needs.append("gpu")
             block["requires"] = " ".join(word for word in needs if word not in (*unmet, "!gpu"))
             block["execname"] = source.stem
+            if source.suffix == ".py":
+                block["command"] = f"${{mpiexec}} -n {block.get('nsize', 1)} {PYTHON} {source} {block.get('args', '')}"
             reasons = [unmet[word] for word in needs if unmet.get(word)]
             if "!gpu" in needs and not unmet["gpu"]:
                 reasons.append("for machines without a GPU")
@@ -152,7 +169,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="run the tests whose names contain one of these; * matches anything")
     parser.add_argument("--folders", default="tests/* tutorials", help="where the tests are")
-    parser.add_argument("--features", default="", help="what the build has: nvcc, cuda, examples")
+    parser.add_argument("--features", default="", help="what the build has: nvcc, cuda, examples, slepc")
     parser.add_argument("--mpiexec", default="mpiexec")
     parser.add_argument("--options", default="", help="PETSc options added to every test")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))

@@ -51,9 +51,13 @@ typedef struct {
   PetscBool anywhere;
 } SalvoArrayUser;
 
+/* compatible.c */
+PETSC_INTERN PetscErrorCode SalvoCheckPetsc(void);
+
 /* operands.c */
 PETSC_INTERN PetscErrorCode SalvoLendVecs(SalvoArrayUser user, Vec b, Vec x);
 PETSC_INTERN PetscErrorCode SalvoLendMats(SalvoArrayUser user, Mat B, Mat X);
+PETSC_INTERN PetscErrorCode SalvoDenseSetInf(Mat X);
 
 typedef PetscErrorCode SalvoJob(Mat F, void *context);
 

@@ -5,9 +5,8 @@ static PetscErrorCode KeepSet(Mat F, void *is)
 {
   SalvoSchur     *schur = &SalvoFactorOf(F)->schur;
   const PetscInt *rows;
-  PetscInt        size;
+  PetscInt        size, k = 0;
   PetscBT         seen;
-  PetscInt        k = 0;
 
   PetscFunctionBegin;
   PetscCall(ISGetLocalSize(is, &size));
@@ -17,7 +16,6 @@ static PetscErrorCode KeepSet(Mat F, void *is)
   PetscCall(PetscBTDestroy(&seen));
   PetscCheck(k == size, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The Schur set's index %" PetscInt_FMT " is repeated, or outside the matrix's %" PetscInt_FMT " rows", rows[k], F->rmap->N);
-  PetscCall(SalvoFactorDropSchur(F));
   PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, size, size, NULL, &F->schur));
   PetscCall(PetscMalloc1(size, &schur->set));
   for (k = 0; k < size; k++) schur->set[k] = (SalvoIndex)rows[k];
@@ -33,6 +31,7 @@ PetscErrorCode MatFactorSetSchurIS_Salvo(Mat F, IS is)
   PetscErrorCode error;
 
   PetscFunctionBegin;
+  PetscCall(SalvoFactorDropSchur(F));
   PetscCall(ISAllGather(is, &all));
   error = SalvoRunOnFirst(F, KeepSet, all, 0);
   PetscCall(ISDestroy(&all));

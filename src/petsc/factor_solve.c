@@ -43,7 +43,7 @@ static PetscErrorCode SolveDense(Mat F, int kind, Mat B, Mat X)
   PetscFunctionBegin;
   PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
   PetscCall(SalvoLendMats(UserOf(&system, kind), B, X));
-  if (SalvoFactorFailure(F)) PetscCall(MatFlag(X, 1));
+  if (SalvoFactorFailure(F)) PetscCall(SalvoDenseSetInf(X));
   PetscCall(SalvoFactorReport(F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -37,3 +37,19 @@ PetscErrorCode SalvoLendMats(SalvoArrayUser user, Mat B, Mat X)
   PetscCall(user.anywhere ? MatDenseRestoreArrayAndMemType(X, &out) : MatDenseRestoreArray(X, &out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* Marks a failed solve. PETSc can do this to a dense matrix only from 3.26 on. */
+PetscErrorCode SalvoDenseSetInf(Mat X)
+{
+  PetscScalar *x;
+  PetscInt     ld;
+
+  PetscFunctionBegin;
+  PetscCall(MatDenseGetLDA(X, &ld));
+  PetscCall(MatDenseGetArrayWrite(X, &x));
+  for (SalvoOffset j = 0; j < X->cmap->N; j++) {
+    for (PetscInt i = 0; i < X->rmap->n; i++) x[i + j * ld] = INFINITY;
+  }
+  PetscCall(MatDenseRestoreArrayWrite(X, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -18,11 +18,14 @@ static PetscErrorCode SalvoFinalizePackage(void)
 
   Note:
   A program that links libsalvo.so calls this after `PetscInitialize()`. With `-dll_append` PETSc calls it. Further calls do nothing.
+  It fails if the library was built for another PETSc than the program's.
 @*/
 PetscErrorCode SalvoInitializePackage(void)
 {
+  const PetscErrorCode mismatch = SalvoCheckPetsc();
+
+  if (mismatch || initialized) return mismatch;
   PetscFunctionBegin;
-  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
   PetscCall(SalvoRegisterFactor());
@@ -37,7 +40,5 @@ PetscErrorCode SalvoInitializePackage(void)
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_salvo(void);
 PetscErrorCode              PetscDLLibraryRegister_salvo(void)
 {
-  PetscFunctionBegin;
-  PetscCall(SalvoInitializePackage());
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return SalvoInitializePackage();
 }

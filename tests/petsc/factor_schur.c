@@ -152,12 +152,12 @@ static PetscErrorCode Singular(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A set may be given after a factorization, and replaced. A bad one leaves the last in place. */
+/* A set may be given after a factorization, and replaced. A bad one is refused. */
 static PetscErrorCode Replaced(void)
 {
   const PetscInt bad[][2] = {{3, 3}, {0, 100}, {-1, 0}};
   Mat            A, F;
-  IS             set = NULL, wrong;
+  IS             set, wrong;
   const char    *message;
 
   PetscFunctionBeginUser;
@@ -165,13 +165,13 @@ static PetscErrorCode Replaced(void)
   PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
   FOR_EACH(k, bad) {
     Describe("set %zu", k);
-    PetscCall(CreateSet(100, 5 + 20 * (PetscInt)k, 7, &set));
-    PetscCall(MatFactorSetSchurIS(F, set));
     PetscCall(ISCreateGeneral(PETSC_COMM_SELF, 2, bad[k], PETSC_USE_POINTER, &wrong));
     PetscCall(ErrorCatchBegin());
     (void)MatFactorSetSchurIS(F, wrong);
     PetscCall(ErrorCatchEnd(&message));
     Expect(strstr(message, "is repeated, or outside"), "the error is \"%s\"", message);
+    PetscCall(CreateSet(100, 5 + 20 * (PetscInt)k, 7, &set));
+    PetscCall(MatFactorSetSchurIS(F, set));
     PetscCall(FactorNumeric(F, A));
     PetscCall(ExpectComplement(F, A, set));
     PetscCall(ISDestroy(&wrong));

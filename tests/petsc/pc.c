@@ -180,6 +180,8 @@ static PetscErrorCode ExpectIsolated(const BlockCase *c)
   Expect(!wrong, "%d rows are wrong", (int)wrong);
 
   PetscCall(MatCopy(p.A[0], p.A[1], SAME_NONZERO_PATTERN));
+  /* Before 3.26, with any preconditioner, PETSc starts the solve after a failed one from Inf. */
+  if (PETSC_VERSION_LT(3, 26, 0)) PetscCall(KSPSolve(p.ksp[1], p.b[1], p.x[1]));
   PetscCall(KSPSolve(p.ksp[1], p.b[1], p.x[1]));
   PetscCall(KSPGetConvergedReason(p.ksp[1], &reason));
   Expect(reason > 0, "with good values again, the solve ends with %s", KSPConvergedReasons[reason]);

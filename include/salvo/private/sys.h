@@ -4,8 +4,8 @@
 #include <petscsys.h>
 #include <salvo/private/types.h>
 
-#if PETSC_VERSION_LT(3, 26, 0) || PETSC_VERSION_GE(3, 27, 0)
-#error "Salvo needs PETSc 3.26"
+#if PETSC_VERSION_LT(3, 24, 0) || PETSC_VERSION_GE(3, 27, 0)
+#error "Salvo needs PETSc 3.24, 3.25 or 3.26"
 #endif
 #if PetscDefined(USE_COMPLEX) || !PetscDefined(USE_REAL_DOUBLE)
 #error "Salvo needs a PETSc with real double-precision scalars"

@@ -4,7 +4,7 @@
 #include <petscksp.h>
 #include <salvo/private/multivec.h>
 
-#if PetscDefined(HAVE_CUDA) && defined(SALVO_HAVE_CUDA)
+#if PetscDefined(HAVE_CUDA) && defined(SALVO_HAVE_CUDA) && PETSC_VERSION_GE(3, 26, 0)
 #define SALVO_HAVE_VEC_OPS 1
 #endif
 

@@ -1,0 +1,49 @@
+"""Solves Poisson's equation from Python, on any number of ranks. SALVO_LIB names the library, as `make -s env` sets it."""
+
+import os
+import sys
+
+import petsc4py
+
+# PETSc loads plugins as it starts, so this must come before PETSc is imported.
+petsc4py.init([*sys.argv, "-dll_append", os.environ["SALVO_LIB"]])
+
+from petsc4py import PETSc  # noqa: E402
+
+n = PETSc.Options().getInt("n", 60)
+A = PETSc.Mat().createAIJ(n * n, nnz=5)
+for row in range(*A.getOwnershipRange()):
+    i, j = divmod(row, n)
+    A[row, row] = 4
+    for k, m in [(i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)]:
+        if 0 <= k < n and 0 <= m < n:
+            A[row, k * n + m] = -1
+A.assemble()
+
+ksp = PETSc.KSP().create()
+ksp.setOperators(A)
+ksp.setType("preonly")
+ksp.getPC().setType("cholesky")
+ksp.getPC().setFactorSolverType("salvo")
+ksp.setFromOptions()
+
+x, b = A.createVecs()
+b.setRandom()
+ksp.solve(b, x)
+residual = (b - A @ x).norm() / b.norm()
+
+factor = ksp.getPC().getFactorMatrix()
+PETSc.Sys.Print(f"the factor is of type {factor.getType()}, with inertia {factor.getInertia()}")
+PETSc.Sys.Print(f"the relative residual is {'small' if residual < 1e-12 else residual}")
+sys.exit(0 if residual < 1e-12 else 1)
+
+"""
+/*TEST
+
+  test:
+    requires: petsc4py
+    nsize: 2
+    output_file: output/poisson.out
+
+TEST*/
+"""
