@@ -14,7 +14,13 @@ struct SalvoGathering {
   PetscBool upper;    /* only that triangle is taken */
   PetscBool current;  /* the pattern in own has been gathered, and is the matrix's */
   PetscSF   entries;
-  Mat       whole; /* on the arrays of all */
+
+  /* Where each of own's values lies in the MPIAIJ matrix last read: its place in the diagonal block, or the complement of that in the other. */
+  PetscInt        *source;
+  PetscObjectId    id; /* of that matrix, or 0 */
+  PetscObjectState nonzeroState;
+
+  Mat whole; /* on the arrays of all */
 
   struct {
     PetscLayout layout;
@@ -83,6 +89,7 @@ static PetscErrorCode ForgetPattern(SalvoGathering *g)
   g->current = PETSC_FALSE;
   PetscCall(PetscSFDestroy(&g->entries));
   PetscCall(MatDestroy(&g->whole));
+  PetscCall(PetscFree(g->source));
   PetscCall(RowsDestroy(&g->own));
   PetscCall(RowsDestroy(&g->all));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -94,7 +101,8 @@ static PetscErrorCode ReadRows(Mat A, SalvoGathering *g)
 {
   const PetscBool compare = g->current;
   Rows           *own = &g->own;
-  PetscInt        at = 0;
+  PetscInt        at = 0, stored[2] = {0};
+  PetscBool       aij;
 
   PetscFunctionBegin;
   PetscCall(MatGetRowUpperTriangular(A));
@@ -108,7 +116,11 @@ static PetscErrorCode ReadRows(Mat A, SalvoGathering *g)
     if (compare && own->length[i] != count - skipped) g->current = PETSC_FALSE;
     else if (own->length) {
       own->length[i] = count - skipped;
-      for (PetscInt k = skipped, e = at; k < count; k++, e++) {
+      for (PetscInt k = 0, e = at - skipped; k < count; k++, e++) {
+        const PetscInt source = column[k] >= A->cmap->rstart && column[k] < A->cmap->rend ? stored[0]++ : ~stored[1]++;
+
+        if (k < skipped) continue;
+        g->source[e] = source;
         if (compare && own->column[e] != column[k]) g->current = PETSC_FALSE;
         own->column[e] = column[k];
         own->values[e] = values[k];
@@ -119,6 +131,29 @@ static PetscErrorCode ReadRows(Mat A, SalvoGathering *g)
   }
   PetscCall(MatRestoreRowUpperTriangular(A));
   own->entries = at;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &aij));
+  g->id = aij ? ((PetscObject)A)->id : 0;
+  PetscCall(MatGetNonzeroState(A, &g->nonzeroState));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a pattern that is current. An MPIAIJ matrix that has been read before need not be read by rows, which is several times slower. */
+static PetscErrorCode ReadValues(Mat A, SalvoGathering *g)
+{
+  Mat                blocks[2];
+  const PetscScalar *stored[2];
+  PetscObjectState   state;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNonzeroState(A, &state));
+  if (((PetscObject)A)->id != g->id || state != g->nonzeroState) {
+    PetscCall(ReadRows(A, g));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJGetArrayRead(blocks[k], &stored[k]));
+  for (PetscInt e = 0; e < g->own.entries; e++) g->own.values[e] = g->source[e] >= 0 ? stored[0][g->source[e]] : stored[1][~g->source[e]];
+  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJRestoreArrayRead(blocks[k], &stored[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -128,6 +163,7 @@ static PetscErrorCode AllocatePattern(Mat F, void *A)
 
   PetscFunctionBegin;
   PetscCall(RowsAllocate(((Mat)A)->rmap->n, &g->own));
+  PetscCall(SalvoMallocDense(g->own.entries, &g->source));
   if (IsFirst(F)) PetscCall(RowsAllocate(F->rmap->N + 1, &g->all));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -196,7 +232,7 @@ PetscErrorCode SalvoGatherMatrix(Mat F, Mat A, Mat *whole)
   upper = upper || F->factortype == MAT_FACTOR_CHOLESKY;
   g->current = g->current && g->upper == upper;
   g->upper = upper;
-  if (g->current) PetscCall(ReadRows(A, g));
+  if (g->current) PetscCall(ReadValues(A, g));
 
   int current = g->current;
 
