@@ -189,12 +189,14 @@ static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, Salvo
     for (SalvoIndex e = corner.pattern.start[i]; e < corner.pattern.start[i + 1]; e++)
       S.data[i + corner.pattern.column[e] * S.ld] = split.values[corner.source[e]];
   }
-  PetscCall(FactorInterior(schur, options, whole, &split));
+  if (size && split.size[INTERIOR]) {
+    PetscCall(FactorInterior(schur, options, whole, &split));
 
-  SalvoSolver *s = schur->interior;
+    SalvoSolver *s = schur->interior;
 
-  if (!s->failure) PetscCall(Subtract(s, &split, S));
-  if (s->failure && s->failedRow >= 0) s->failedRow = split.row[INTERIOR][s->failedRow];
+    if (!s->failure) PetscCall(Subtract(s, &split, S));
+    if (s->failure && s->failedRow >= 0) s->failedRow = split.row[INTERIOR][s->failedRow];
+  }
   for (SalvoOffset j = 0; whole->matrix.symmetric && j < size; j++) {
     for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = S.data[j + i * S.ld];
   }
@@ -212,7 +214,7 @@ PetscErrorCode SalvoSchurForm(SalvoSchur *schur, const SalvoOptions *options, Sa
   PetscFunctionBegin;
   if (schur->interior) schur->interior->failure = SALVO_OK;
   if (haveValues) PetscCall(Form(schur, options, whole, S));
-  schur->formed = haveValues && !schur->interior->failure;
+  schur->formed = haveValues && !(schur->interior && schur->interior->failure);
   if (!schur->formed) Fill(S, schur->size, INFINITY);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

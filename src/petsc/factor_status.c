@@ -61,8 +61,8 @@ PetscErrorCode SalvoFactorSummarize(Mat F, SalvoSummary *summary)
   summary->analysed = PETSC_TRUE;
   FillInfo(s, &summary->info);
   FillSizes(s, &summary->sizes);
+  summary->schurFormed = salvo->schur.formed;
   if (interior) {
-    summary->schurFormed = salvo->schur.formed;
     summary->sizes.memory += (PetscLogDouble)interior->engine.bytes;
     summary->info.bytes += (PetscLogDouble)interior->engine.bytes;
     summary->info.peakBytes += (PetscLogDouble)interior->engine.peak;

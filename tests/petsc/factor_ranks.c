@@ -162,6 +162,27 @@ static PetscErrorCode CudaFormats(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ExpectNestedVectors(Mat F, Mat nest)
+{
+  Vec       x, b, r;
+  PetscReal residual;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatNestSetVecType(nest, VECNEST));
+  PetscCall(MatCreateVecs(nest, &x, &b));
+  PetscCall(VecDuplicate(b, &r));
+  PetscCall(VecSetRandom(b, NULL));
+  PetscCall(MatSolve(F, b, x));
+  PetscCall(MatMult(nest, x, r));
+  PetscCall(VecAXPY(r, -1, b));
+  PetscCall(VecNorm(r, NORM_2, &residual));
+  Expect(residual < 1e-11, "with nested vectors the residual is %g", residual);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* [K G^T; G 0], with a block that is missing and one that is an implicit transpose. */
 static PetscErrorCode Nests(void)
 {
@@ -180,6 +201,7 @@ static PetscErrorCode Nests(void)
     PetscCall(FactorCreate(nest, type, &F));
     if (type == MAT_FACTOR_CHOLESKY) PetscCall(ExpectInertia(F, (PetscInt[]){100, 0, 100}));
     PetscCall(ExpectRefactors(F, nest, reference));
+    PetscCall(ExpectNestedVectors(F, nest));
     FOR_EACH(k, blocks) PetscCall(MatDestroy(&blocks[k]));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&reference));

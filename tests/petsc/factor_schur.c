@@ -182,9 +182,46 @@ static PetscErrorCode Replaced(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The limit rises until it suffices, so that each allocation on the way is the one to fail. */
+static PetscErrorCode MemoryLimits(void)
+{
+  Mat            A, F;
+  IS             set;
+  MatFactorError error = MAT_FACTOR_OUTMEMORY;
+  MatSalvoInfo   info;
+  char           text[32];
+  int            refusals = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate("convdiff2d:12", &A));
+  PetscCall(CreateSet(144, 40, 7, &set));
+  for (double megabytes = 0.01; error && megabytes < 100; megabytes *= 1.15) {
+    Describe("a limit of %g MB", megabytes);
+    PetscCall(PetscSNPrintf(text, sizeof text, "%g", megabytes));
+    PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_memory_limit", text));
+    PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
+    PetscCall(MatFactorSetSchurIS(F, set));
+    PetscCall(FactorSymbolic(F, A));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(MatFactorGetError(F, &error));
+    PetscCall(MatSalvoGetInfo(F, &info));
+    Expect((!error || error == MAT_FACTOR_OUTMEMORY) && info.bytes <= 1.001e6 * megabytes, "error %d with %g bytes", (int)error,
+           info.bytes);
+    PetscCall(error ? ExpectFailed(F) : ExpectComplement(F, A, set));
+    refusals += !!error;
+    PetscCall(MatDestroy(&F));
+  }
+  Expect(refusals && !error, "%d refusals, and then error %d", refusals, (int)error);
+  PetscCall(PetscOptionsClearValue(NULL, "-mat_salvo_memory_limit"));
+  PetscCall(ISDestroy(&set));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"sets", Sets}, {"singular", Singular}, {"replaced", Replaced}, {"cuda_complement", CudaComplement}};
+  const Check checks[] = {
+      {"sets", Sets}, {"singular", Singular}, {"replaced", Replaced}, {"memory_limits", MemoryLimits}, {"cuda_complement", CudaComplement}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -192,7 +229,7 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
-    args: -mat_salvo_backend {{host cuda}separate output} -only sets,singular,replaced
+    args: -mat_salvo_backend {{host cuda}separate output} -only sets,singular,replaced,memory_limits
     output_file: output/factor_schur.out
 
   test:

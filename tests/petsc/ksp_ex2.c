@@ -13,6 +13,11 @@
       suffix: host
       args: -mat_salvo_backend host -pc_type lu
     test:
+      suffix: ranks
+      nsize: 3
+      args: -mat_salvo_backend host -pc_type lu
+      output_file: output/ksp_ex2_host.out
+    test:
       suffix: cuda
       args: -mat_salvo_backend cuda -pc_type lu
     test:
