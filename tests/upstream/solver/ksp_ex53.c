@@ -3,13 +3,11 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      nsize: {{1 2}}
-      args: -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+    nsize: {{1 2}}
+    args: -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

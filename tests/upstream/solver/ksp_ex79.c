@@ -3,13 +3,11 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      args: -ksp_type preonly -pc_type lu -transpose {{0 1}} -pc_factor_mat_solver_type salvo
-      args: -mat_salvo_backend {{host cuda}separate output}
+    args: -ksp_type preonly -pc_type lu -transpose {{0 1}} -pc_factor_mat_solver_type salvo
+    args: -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

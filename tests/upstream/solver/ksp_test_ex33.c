@@ -3,14 +3,12 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      nsize: {{1 3}}
-      args: -mat_mumps_icntl_13 1 -mat_mumps_icntl_24 1
-      args: -sigma 2.0 -mat_type {{aij sbaij}} -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+    nsize: {{1 3}}
+    args: -mat_mumps_icntl_13 1 -mat_mumps_icntl_24 1
+    args: -sigma 2.0 -mat_type {{aij sbaij}} -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

@@ -3,14 +3,12 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      nsize: {{1 4}}
-      args: -mat_type {{aij sbaij}} -bs 1 -pc_type cholesky -herm -conv {{0 1}} -pc_factor_mat_solver_type salvo
-      args: -mat_salvo_backend {{host cuda}separate output}
+    nsize: {{1 4}}
+    args: -mat_type {{aij sbaij}} -bs 1 -pc_type cholesky -herm -conv {{0 1}} -pc_factor_mat_solver_type salvo
+    args: -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

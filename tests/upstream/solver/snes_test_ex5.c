@@ -3,12 +3,10 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      args: -pc_type lu -snes_monitor -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+    args: -pc_type lu -snes_monitor -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

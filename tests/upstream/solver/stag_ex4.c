@@ -3,14 +3,12 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      nsize: {{1 2}}
-      args: -dim 2 -coefficients layers -nondimensional 0 -stag_grid_x 13 -stag_grid_y 8
-      args: -pc_type lu -ksp_converged_reason -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+    nsize: {{1 2}}
+    args: -dim 2 -coefficients layers -nondimensional 0 -stag_grid_x 13 -stag_grid_y 8
+    args: -pc_type lu -ksp_converged_reason -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/

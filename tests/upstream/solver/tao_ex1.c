@@ -3,14 +3,12 @@
 
 /*TEST
 
-  testset:
+  test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
-    test:
-      suffix: plain
-      nsize: {{1 2}}
-      args: -tao_type pdipm -tao_gatol 1.e-6 -tao_pdipm_kkt_shift_pd -tao_converged_reason
-      args: -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
+    nsize: {{1 2}}
+    args: -tao_type pdipm -tao_gatol 1.e-6 -tao_pdipm_kkt_shift_pd -tao_converged_reason
+    args: -pc_factor_mat_solver_type salvo -mat_salvo_backend {{host cuda}separate output}
 
 TEST*/
