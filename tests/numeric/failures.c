@@ -63,7 +63,10 @@ static PetscErrorCode Recovery(void)
       FOR_EACH(p, poisons) {
         Describe("%s, %s, a row of %g", names[k], MatFactorTypes[type], poisons[p]);
         PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &bad));
-        PetscCall(MatZeroRowsColumns(bad, 1, &row, poisons[p], NULL, NULL));
+        PetscCall(MatZeroRowsColumns(bad, 1, &row, 0, NULL, NULL));
+        PetscCall(MatSetValue(bad, row, row, poisons[p], INSERT_VALUES));
+        PetscCall(MatAssemblyBegin(bad, MAT_FINAL_ASSEMBLY));
+        PetscCall(MatAssemblyEnd(bad, MAT_FINAL_ASSEMBLY));
         PetscCall(F ? FactorNumeric(F, bad) : FactorCreate(bad, type, &F));
         PetscCall(ExpectFailed(F));
         PetscCall(FactorNumeric(F, A));
