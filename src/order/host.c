@@ -51,10 +51,13 @@ static void Order(Shared *shared, SalvoPiece piece)
     for (k = 0; k < SALVO_SIDES; k++) {
       const SalvoPiece side = sides[k];
 
-#pragma omp task   firstprivate(side) if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES)
-      Order(shared, side);
-    }
-  } else {
+      /* No if clause: the task would then crash in LLVM's runtime, which conda may install as libgomp. */
+      if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES) {
+#pragma omp task   firstprivate(side)
+        Order(shared, side);
+        } else Order(shared, side);
+      }
+    } else {
 #pragma omp atomic write
     shared->failed = true;
   }
