@@ -33,6 +33,15 @@ static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_S
   return room->data;
 }
 
+static void Order(Shared *shared, SalvoPiece piece);
+
+/* A task with an if clause would crash in LLVM's runtime, which conda may install as libgomp. */
+static void HandOff(Shared *shared, SalvoPiece piece)
+{
+#pragma omp task firstprivate(piece)
+  Order(shared, piece);
+}
+
 static void Order(Shared *shared, SalvoPiece piece)
 {
   SalvoPiece sides[SALVO_SIDES];
@@ -48,16 +57,9 @@ static void Order(Shared *shared, SalvoPiece piece)
     k = shared->uncut->count++;
     shared->uncut->pieces[k] = piece;
   } else if (SplitHere(shared, piece, sides)) {
-    for (k = 0; k < SALVO_SIDES; k++) {
-      const SalvoPiece side = sides[k];
-
-      /* No if clause: the task would then crash in LLVM's runtime, which conda may install as libgomp. */
-      if (side.kind == SALVO_PIECE_OPEN && side.n >= TASK_VERTICES) {
-#pragma omp task   firstprivate(side)
-        Order(shared, side);
-        } else Order(shared, side);
-      }
-    } else {
+    for (k = 0; k < SALVO_SIDES; k++)
+      (sides[k].kind == SALVO_PIECE_OPEN && sides[k].n >= TASK_VERTICES ? HandOff : Order)(shared, sides[k]);
+  } else {
 #pragma omp atomic write
     shared->failed = true;
   }
