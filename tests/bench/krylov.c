@@ -1,5 +1,5 @@
 static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
-                           "  -sides 22,46,100,160 -gamg_sides 32\n";
+                           "  -sides 22,46,100,160 -gamg_sides 32,48 -gamg_rounds 9\n";
 
 #include <petscksp.h>
 #include "support/compare.h"
@@ -104,19 +104,19 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
 }
 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
-static PetscErrorCode TimeGAMG(PetscInt side)
+static PetscErrorCode TimeGAMG(PetscInt side, int rounds)
 {
-  enum { ROUNDS = 42 };
-  char   name[64];
-  double whole[2][ROUNDS], again[2][ROUNDS], gains[ROUNDS];
-  int    won = 0;
-  Solver solvers[2];
-  Mat    H;
+  char    name[64];
+  double *whole[2], *again[2], *gains;
+  int     won = 0;
+  Solver  solvers[2];
+  Mat     H;
 
   PetscFunctionBeginUser;
   PetscCall(PetscSNPrintf(name, sizeof(name), "poisson3d:%" PetscInt_FMT, side));
   PetscCall(WorkloadCreate(name, &H));
-  for (int round = 0; round < ROUNDS; round++) {
+  PetscCall(PetscMalloc5(rounds + 1, &whole[0], rounds + 1, &whole[1], rounds + 1, &again[0], rounds + 1, &again[1], rounds + 1, &gains));
+  for (int round = 0; round <= rounds; round++) {
     for (int turn = 0; turn < 2; turn++) {
       const int salvo = (round + turn) % 2;
       Solver   *s = &solvers[salvo];
@@ -133,22 +133,24 @@ static PetscErrorCode TimeGAMG(PetscInt side)
     won += round && gains[round] > 0;
   }
   for (int salvo = 0; salvo < 2; salvo++) {
-    PetscCall(PetscSortReal(ROUNDS - 1, whole[salvo] + 1));
-    PetscCall(PetscSortReal(ROUNDS - 1, again[salvo] + 1));
+    PetscCall(PetscSortReal(rounds, whole[salvo] + 1));
+    PetscCall(PetscSortReal(rounds, again[salvo] + 1));
     printf("CG with GAMG, %s, %s: set-up and solve %.1f ms (%.1f to %.1f), another solve %.2f ms\n", name, salvo ? "Salvo" : "PETSc",
-           whole[salvo][ROUNDS / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][ROUNDS - 1] * 1e-3, again[salvo][ROUNDS / 2] * 1e-3);
+           whole[salvo][(rounds + 1) / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][rounds] * 1e-3,
+           again[salvo][(rounds + 1) / 2] * 1e-3);
   }
-  PetscCall(PetscSortReal(ROUNDS - 1, gains + 1));
-  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[ROUNDS / 2] * 1e-3, gains[1] * 1e-3,
-         gains[ROUNDS - 1] * 1e-3, won, ROUNDS - 1);
+  PetscCall(PetscSortReal(rounds, gains + 1));
+  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[(rounds + 1) / 2] * 1e-3, gains[1] * 1e-3,
+         gains[rounds] * 1e-3, won, rounds);
   fflush(stdout);
+  PetscCall(PetscFree5(whole[0], whole[1], again[0], again[1], gains));
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 int main(int argc, char **argv)
 {
-  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32}, count = 4, gamgCount = 1;
+  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2, rounds = 9;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
   PetscBool present, chosen;
   Card      card;
@@ -157,6 +159,8 @@ int main(int argc, char **argv)
   if (!present) return PetscFinalize();
   PetscCall(CompareGetList("-sides", sides, &count));
   PetscCall(CompareGetList("-gamg_sides", gamgSides, &gamgCount));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-gamg_rounds", &rounds, NULL));
+  PetscCheck(rounds > 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "-gamg_rounds must be at least 1");
   printf("An iteration with Jacobi: PETSc, Salvo, ratio, Salvo in its first solve with set-up, Salvo without the fused Gram-Schmidt\n");
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPGMRES, "convdiff3d", sides[i], &ratios[0]));
   for (PetscInt i = 0; i < count; i++) PetscCall(Row(KSPCG, "poisson3d", sides[i], &ratios[1]));
@@ -164,7 +168,7 @@ int main(int argc, char **argv)
   /* cuSPARSE 12.6.3 can hang in the Galerkin product, on either side. */
   PetscCall(PetscOptionsHasName(NULL, NULL, "-matptap_backend_cpu", &chosen));
   if (!chosen) PetscCall(PetscOptionsSetValue(NULL, "-matptap_backend_cpu", "true"));
-  for (PetscInt i = 0; i < gamgCount; i++) PetscCall(TimeGAMG(gamgSides[i]));
+  for (PetscInt i = 0; i < gamgCount; i++) PetscCall(TimeGAMG(gamgSides[i], (int)rounds));
   PetscCall(PetscFinalize());
   return 0;
 }
