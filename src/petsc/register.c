@@ -22,9 +22,11 @@ static PetscErrorCode SalvoFinalizePackage(void)
 @*/
 PetscErrorCode SalvoInitializePackage(void)
 {
+  if (initialized) return PETSC_SUCCESS;
+
   const PetscErrorCode mismatch = SalvoCheckPetsc();
 
-  if (mismatch || initialized) return mismatch;
+  if (mismatch) return mismatch;
   PetscFunctionBegin;
   initialized = PETSC_TRUE;
   PetscCall(PetscClassIdRegister("Salvo", &SALVO_CLASSID));
