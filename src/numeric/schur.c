@@ -160,19 +160,12 @@ static PetscErrorCode Subtract(SalvoSolver *s, const Split *split, SalvoOperand 
   PetscCall(SalvoEngineEnd(engine));
   for (SalvoIndex first = 0; !SalvoFailed(s) && work.coupling[INTERIOR].ready && work.coupling[SET].ready && first < size; first += width) {
     PetscCall(SubtractPass(s, &work, PetscMin(width, size - first), (SalvoOperand){.data = identity + size - first, .ld = size},
-                           (SalvoOperand){.data = S.data + first * S.ld, .ld = S.ld}));
+                           SalvoFromColumn(S, first)));
   }
   for (int rows = 0; rows < 2; rows++) SalvoReleaseAll(engine, &work.coupling[rows].held);
   SalvoReleaseAll(engine, &work.held);
   PetscCall(PetscFree(identity));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static void Fill(SalvoOperand S, SalvoIndex size, SalvoScalar value)
-{
-  for (SalvoOffset j = 0; j < size; j++) {
-    for (SalvoIndex i = 0; i < size; i++) S.data[i + j * S.ld] = value;
-  }
 }
 
 static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, SalvoSolver *whole, SalvoOperand S)
@@ -184,7 +177,7 @@ static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, Salvo
   PetscFunctionBegin;
   PetscCall(SplitCreate(schur, whole, &split));
   PetscCall(Extract(&split, SET, SET, &corner));
-  Fill(S, size, 0);
+  SalvoFill(S, size, size, 0);
   for (SalvoIndex i = 0; i < size; i++) {
     for (SalvoIndex e = corner.pattern.start[i]; e < corner.pattern.start[i + 1]; e++)
       S.data[i + corner.pattern.column[e] * S.ld] = split.values[corner.source[e]];
@@ -215,6 +208,6 @@ PetscErrorCode SalvoSchurForm(SalvoSchur *schur, const SalvoOptions *options, Sa
   if (schur->interior) schur->interior->failure = SALVO_OK;
   if (haveValues) PetscCall(Form(schur, options, whole, S));
   schur->formed = haveValues && !(schur->interior && schur->interior->failure);
-  if (!schur->formed) Fill(S, schur->size, INFINITY);
+  if (!schur->formed) SalvoFill(S, schur->size, schur->size, INFINITY);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

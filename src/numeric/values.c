@@ -11,7 +11,7 @@ static PetscErrorCode UploadList(SalvoSolver *s, List what, SalvoIndex *list, Sa
   const SalvoIndex   *kept = s->plan.kept, *from = what == LIST_COLUMNS ? A->column : s->matrix.source;
 
   PetscFunctionBegin;
-#pragma omp parallel for num_threads(SalvoThreads()) if (s->plan.entryCount > SALVO_PARALLEL_ENTRIES)
+#pragma omp parallel for num_threads(SalvoThreadsFor(s->plan.entryCount))
   for (SalvoIndex i = 0; i < A->n; i++) {
     const SalvoIndex end = A->start[i + 1], keptEnd = kept ? kept[end - 1] + 1 : end;
     const SalvoIndex keptBegin = !kept || !i ? A->start[i] : kept[A->start[i] - 1] + 1;

@@ -188,7 +188,7 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
   PetscCall(PetscMalloc5(entries, &s.cost, entries, &s.heap, n, &s.rowDual, n, &s.columnDual, n, &s.distance));
   PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
   s.columnOf = matching->column;
-#pragma omp parallel for num_threads(SalvoThreads()) if (entries > SALVO_PARALLEL_ENTRIES)
+#pragma omp parallel for num_threads(SalvoThreadsFor(entries))
   for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(values[e]) ? -log2(fabs(values[e])) : INFINITY;
   InitializeDuals(&s);
   MatchGreedily(&s);

@@ -6,6 +6,8 @@
 
 PetscLogEvent SALVO_Graph, SALVO_Order, SALVO_OrderOnDevice;
 
+const char *const SalvoOrderingNames[] = {"auto", "metis", "amd", "dissection", "given"};
+
 /* The natural order, with no pairs. */
 PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
 {

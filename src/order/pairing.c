@@ -17,7 +17,7 @@ PetscBool SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *st
 {
   bool weak = false;
 
-#pragma omp parallel for num_threads(SalvoThreads()) if (pattern->start[pattern->n] > SALVO_PARALLEL_ENTRIES) reduction(|| : weak)
+#pragma omp parallel for num_threads(SalvoThreadsFor(pattern->start[pattern->n])) reduction(|| : weak)
   for (SalvoIndex k = 0; k < order->n; k++) {
     const SalvoIndex i = order->row[k];
     SalvoReal        diagonal = -1, largest = 0;

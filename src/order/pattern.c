@@ -96,7 +96,7 @@ static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
   uint64_t sum = 0;
 
   if (memcmp(order->row, order->column, A->n * sizeof(*order->row))) return PETSC_FALSE;
-#pragma omp parallel for num_threads(SalvoThreads()) if (A->start[A->n] > SALVO_PARALLEL_ENTRIES) reduction(+ : sum)
+#pragma omp parallel for num_threads(SalvoThreadsFor(A->start[A->n])) reduction(+ : sum)
   for (SalvoIndex i = 0; i < A->n; i++) {
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
       const SalvoIndex j = A->column[e];
@@ -110,7 +110,7 @@ static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
 static void ListRows(const SalvoPattern *A, const SalvoOrder *order, const SalvoIndex *columnNode, SalvoPattern *graph)
 {
   for (int fill = 0; fill < 2; fill++) {
-#pragma omp parallel for num_threads(SalvoThreads()) if (A->start[A->n] > SALVO_PARALLEL_ENTRIES)
+#pragma omp parallel for num_threads(SalvoThreadsFor(A->start[A->n]))
     for (SalvoIndex v = 0; v < order->nodes; v++) {
       SalvoIndex next = graph->start[v + 1];
 

@@ -27,17 +27,16 @@ typedef struct {
 
 static PetscErrorCode SetFromOptions(Mat F)
 {
-  static const char *const orderings[] = {"auto", "metis", "amd", "dissection"};
-  Mat_Salvo               *salvo = F->data;
-  PetscInt                 backend = SALVO_BACKEND_AUTO, ordering = SALVO_ORDERING_AUTO;
-  PetscReal                megabytes = 0;
+  Mat_Salvo *salvo = F->data;
+  PetscInt   backend = SALVO_BACKEND_AUTO, ordering = SALVO_ORDERING_AUTO;
+  PetscReal  megabytes = 0;
 
   PetscFunctionBegin;
   PetscOptionsBegin(PetscObjectComm((PetscObject)F), ((PetscObject)F)->prefix, "Salvo options", "Mat");
   PetscCall(PetscOptionsEList("-mat_salvo_backend", "Where the factors live", "MATSOLVERSALVO", SalvoBackendNames, 3,
                               SalvoBackendNames[backend], &backend, NULL));
-  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", orderings, 4, orderings[ordering],
-                              &ordering, NULL));
+  PetscCall(PetscOptionsEList("-mat_salvo_ordering", "Fill-reducing ordering", "MATSOLVERSALVO", SalvoOrderingNames, SALVO_ORDERING_GIVEN,
+                              SalvoOrderingNames[ordering], &ordering, NULL));
   PetscCall(PetscOptionsBool("-mat_salvo_null_pivots", "Factor a singular matrix, and solve consistent systems", "MATSOLVERSALVO",
                              salvo->nullPivots, &salvo->nullPivots, NULL));
   PetscCall(PetscOptionsRangeReal("-mat_salvo_memory_limit", "Megabytes that one factor may hold; 0 is no limit", "MATSOLVERSALVO",

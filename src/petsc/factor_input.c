@@ -28,7 +28,7 @@ static PetscErrorCode Expand(PetscInt blockRows, PetscInt bs, const PetscInt *st
   PetscCall(SalvoMallocDense(matrix->stored + 1, &pattern->column));
   if (bs > 1) PetscCall(SalvoMallocDense(matrix->stored + 1, &matrix->source));
   pattern->start[pattern->n] = matrix->stored;
-#pragma omp parallel for num_threads(SalvoThreads()) if (matrix->stored > SALVO_PARALLEL_ENTRIES)
+#pragma omp parallel for num_threads(SalvoThreadsFor(matrix->stored))
   for (PetscInt row = 0; row < blockRows; row++) {
     SalvoIndex e = (SalvoIndex)(start[row] * bs * bs);
 
@@ -82,7 +82,7 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
 {
   SalvoMatrix      given = *matrix;
   const SalvoIndex n = given.pattern.n, *start = given.pattern.start;
-  const int        threads = start[n] > SALVO_PARALLEL_ENTRIES ? SalvoThreads() : 1;
+  const int        threads = SalvoThreadsFor(start[n]);
   SalvoIndex      *right;
 
   PetscFunctionBegin;

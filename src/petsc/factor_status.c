@@ -3,12 +3,10 @@
 
 static void FillInfo(const SalvoSolver *s, MatSalvoInfo *info)
 {
-  static const char *const orderings[] = {"auto", "metis", "amd", "dissection", "given"};
-
   *info = (MatSalvoInfo){
       .backend = s->engine.backend->name,
       .backendReason = s->backendReason,
-      .ordering = orderings[s->options.ordering],
+      .ordering = SalvoOrderingNames[s->options.ordering],
       .entries = s->plan.nonzeros,
       .flops = s->plan.flops,
       .bytes = (PetscLogDouble)s->engine.bytes,

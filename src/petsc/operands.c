@@ -47,9 +47,7 @@ PetscErrorCode SalvoDenseSetInf(Mat X)
   PetscFunctionBegin;
   PetscCall(MatDenseGetLDA(X, &ld));
   PetscCall(MatDenseGetArrayWrite(X, &x));
-  for (SalvoOffset j = 0; j < X->cmap->N; j++) {
-    for (PetscInt i = 0; i < X->rmap->n; i++) x[i + j * ld] = INFINITY;
-  }
+  SalvoFill((SalvoOperand){.data = x, .ld = ld}, X->rmap->n, X->cmap->N, INFINITY);
   PetscCall(MatDenseRestoreArrayWrite(X, &x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

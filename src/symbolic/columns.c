@@ -25,7 +25,7 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *pla
   const SalvoIndex n = pattern->n;
   SalvoOrder       unpaired = {.n = n, .nodes = n, .row = plan->order.row, .column = plan->order.column};
   SalvoPattern     graph;
-  SalvoIndex      *parent, *visitor, entries = 0;
+  SalvoIndex      *parent, *visitor;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(n + 1, &unpaired.start, n, &parent, n, &visitor));
@@ -33,8 +33,9 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *pla
   PetscCall(SalvoGraphCreate(pattern, &unpaired, &graph));
   PetscCall(PetscCalloc1(n + 1, &columns->start));
   WalkRows(&graph, parent, visitor, columns);
-  for (SalvoIndex k = 1; k <= n; k++) entries += columns->start[k];
-  SalvoCountsToStarts(n, columns->start);
+
+  const SalvoIndex entries = SalvoCountsToStarts(n, columns->start);
+
   PetscCall(PetscMalloc1(entries, &columns->rows));
   WalkRows(&graph, parent, visitor, columns);
   PetscCall(SalvoPatternDestroy(&graph));

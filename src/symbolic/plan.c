@@ -26,7 +26,7 @@ PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
 /* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. */
 PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan)
 {
-  SalvoPlanner p = {plan, pattern, order, .threads = pattern->start[pattern->n] > SALVO_PARALLEL_ENTRIES ? SalvoThreads() : 1};
+  SalvoPlanner p = {plan, pattern, order, .threads = SalvoThreadsFor(pattern->start[pattern->n])};
 
   PetscFunctionBegin;
   *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n};

@@ -32,8 +32,10 @@ typedef enum {
   SALVO_ORDERING_METIS,
   SALVO_ORDERING_AMD,
   SALVO_ORDERING_DISSECTION,
-  SALVO_ORDERING_GIVEN
+  SALVO_ORDERING_GIVEN /* last, since no option names it */
 } SalvoOrdering;
+
+PETSC_INTERN const char *const SalvoOrderingNames[];
 
 /* What a nested dissection may use of the GPU. With too little, the host finds the same order. */
 typedef struct {

@@ -41,6 +41,13 @@ typedef struct {
   PetscBool    onDevice;
 } SalvoOperand;
 
+static inline void SalvoFill(SalvoOperand onHost, SalvoOffset rows, SalvoOffset columns, SalvoScalar value)
+{
+  for (SalvoOffset j = 0; j < columns; j++) {
+    for (SalvoOffset i = 0; i < rows; i++) onHost.data[i + j * onHost.ld] = value;
+  }
+}
+
 /* Flags, whose sum says what a solve applies. */
 enum { SALVO_FORWARD = 1, SALVO_BACKWARD = 2, SALVO_WHOLE = SALVO_FORWARD | SALVO_BACKWARD, SALVO_TRANSPOSED = 4 };
 

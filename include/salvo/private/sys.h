@@ -38,12 +38,10 @@ PETSC_INTERN PetscErrorCode SalvoStreamEnd(SalvoStream stream);
 
 /* For OpenMP regions, inside which no PETSc call may be made. */
 PETSC_INTERN int SalvoThreads(void);
+PETSC_INTERN int SalvoThreadsFor(SalvoOffset entries);
 
 /* From now on this rank has the cores of that many, since the others sleep. */
 PETSC_INTERN void SalvoThreadsActFor(int ranks);
-
-/* A loop over fewer entries than this is not worth waking threads for. */
-#define SALVO_PARALLEL_ENTRIES 50000
 
 #define SALVO_HUGE_PAGE ((size_t)1 << 21)
 
