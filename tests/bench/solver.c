@@ -197,7 +197,6 @@ static PetscErrorCode ReadSettings(Settings *settings)
   if (lock[0]) settings->lock = open(lock, O_RDONLY | O_CLOEXEC);
   PetscCheck(!lock[0] || settings->lock >= 0, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Cannot open %s", lock);
   PetscCall(Lock(settings, LOCK_SH));
-  PetscCall(Lock(settings, LOCK_SH));
   for (size_t p = 0; p < PETSC_STATIC_ARRAY_LENGTH(peers); p++) {
     const char *absence = NULL;
 

@@ -45,7 +45,7 @@ static PetscInt Share(PetscInt blocks, int empty)
 /* Deals out a sequential matrix's rows, with no rows on one rank, and no columns on one. */
 static PetscErrorCode Distribute(Mat whole, MatType format, PetscInt bs, int noRows, int noColumns, Mat *A)
 {
-  PetscInt n, first, end;
+  PetscInt n;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(whole, &n, NULL));
@@ -53,19 +53,7 @@ static PetscErrorCode Distribute(Mat whole, MatType format, PetscInt bs, int noR
   PetscCall(MatSetSizes(*A, bs * Share(n / bs, noRows), bs * Share(n / bs, noColumns), n, n));
   PetscCall(MatSetBlockSize(*A, bs));
   PetscCall(MatSetType(*A, MATMPIAIJ));
-  PetscCall(MatSetUp(*A));
-  PetscCall(MatGetOwnershipRange(*A, &first, &end));
-  for (PetscInt i = first; i < end; i++) {
-    const PetscInt    *columns;
-    const PetscScalar *values;
-    PetscInt           count;
-
-    PetscCall(MatGetRow(whole, i, &count, &columns, &values));
-    PetscCall(MatSetValues(*A, 1, &i, count, columns, values, INSERT_VALUES));
-    PetscCall(MatRestoreRow(whole, i, &count, &columns, &values));
-  }
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatrixCopyOwnRows(whole, *A));
   if (!strcmp(format, MATMPISBAIJ)) PetscCall(MatSetOption(*A, MAT_SYMMETRIC, PETSC_TRUE));
   PetscCall(MatConvert(*A, format, MAT_INPLACE_MATRIX, A));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -37,6 +37,9 @@ PETSC_EXTERN PetscErrorCode RandomFillDense(Mat X, uint64_t seed);
 /* Fails unless this rank's entries of y are within the tolerance of expected's, relative to the largest of those. */
 PETSC_EXTERN PetscErrorCode VectorsCompare(const char *what, Vec y, Vec expected, PetscReal tolerance);
 
+/* Sets up A, which has its sizes and type, and assembles it from this rank's rows of a sequential matrix. */
+PETSC_EXTERN PetscErrorCode MatrixCopyOwnRows(Mat whole, Mat A);
+
 /* Creates host matrices B, with A (or its transpose) times a random vector in each column, and X, zero and of the same shape. */
 PETSC_EXTERN PetscErrorCode SystemCreate(Mat A, PetscBool transposed, PetscInt columns, Mat *X, Mat *B);
 

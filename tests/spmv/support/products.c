@@ -144,26 +144,14 @@ PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, 
 
 PetscErrorCode MatrixDistribute(Mat whole, MatType type, Mat *A)
 {
-  PetscInt rows, columns, first, end;
+  PetscInt rows, columns;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(whole, &rows, &columns));
   PetscCall(MatCreate(PETSC_COMM_WORLD, A));
   PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, rows, columns));
   PetscCall(MatSetType(*A, type));
-  PetscCall(MatSetUp(*A));
-  PetscCall(MatGetOwnershipRange(*A, &first, &end));
-  for (PetscInt i = first; i < end; i++) {
-    const PetscInt    *indices;
-    const PetscScalar *values;
-    PetscInt           length;
-
-    PetscCall(MatGetRow(whole, i, &length, &indices, &values));
-    PetscCall(MatSetValues(*A, 1, &i, length, indices, values, INSERT_VALUES));
-    PetscCall(MatRestoreRow(whole, i, &length, &indices, &values));
-  }
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatrixCopyOwnRows(whole, *A));
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
