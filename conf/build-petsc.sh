@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Usage: build-petsc.sh PREFIX [NVCC]
+# Usage: build-petsc.sh PREFIX VARIANT [NVCC]
 # Installs the PETSc pinned in petsc-requirements.txt under PREFIX, with CUDA if NVCC is given.
+# VARIANT is empty, or any of complex, single, int64 and debug, joined by hyphens.
 set -euo pipefail
 
 conf=$(cd "$(dirname "$0")" && pwd)
 prefix=$1
-nvcc=${2:-}
+variant=$2
+nvcc=${3:-}
 work=$prefix.build
 log=$prefix.log
 
@@ -32,13 +34,29 @@ step() {
 }
 
 options=(
-  "--prefix=$prefix" --with-debugging=0 --with-x=0 --with-fortran-bindings=0 COPTFLAGS=-O2 CXXOPTFLAGS=-O2
-  --with-cc=mpicc --with-cxx=mpicxx --with-fc=mpif90 --with-blaslapack-lib=-lopenblas
-  --with-metis-lib=-lmetis --with-metis-include=/usr/include --with-scalapack-lib=-lscalapack-openmpi
-  "--with-mumps-lib=-ldmumps -lmumps_common -lpord" --with-mumps-include=/usr/include
+  "--prefix=$prefix" --with-x=0 --with-fortran-bindings=0 --with-cc=mpicc --with-cxx=mpicxx --with-fc=mpif90
+  --with-blaslapack-lib=-lopenblas --with-scalapack-lib=-lscalapack-openmpi --with-mumps-include=/usr/include
 )
+speed=(--with-debugging=0 COPTFLAGS=-O2 CXXOPTFLAGS=-O2 CUDAOPTFLAGS=-O2)
+metis=(--with-metis-lib=-lmetis --with-metis-include=/usr/include)
+for word in ${variant//-/ }; do
+  case $word in
+    complex) options+=(--with-scalar-type=complex) ;;
+    single) options+=(--with-precision=single) ;;
+    int64) options+=(--with-64-bit-indices) && metis=() ;; # Debian's METIS has 32-bit indices
+    debug) speed=(--with-debugging=1 COPTFLAGS=-g CXXOPTFLAGS=-g CUDAOPTFLAGS=-g) ;;
+    *) echo "PETSC_VARIANT has \"$word\"; its words are complex, single, int64 and debug." >&2 && exit 1 ;;
+  esac
+done
+case $variant in
+  *complex*single* | *single*complex*) mumps=cmumps ;;
+  *complex*) mumps=zmumps ;;
+  *single*) mumps=smumps ;;
+  *) mumps=dmumps ;;
+esac
+options+=("${speed[@]}" "${metis[@]}" "--with-mumps-lib=-l$mumps -lmumps_common -lpord")
 if [[ -n $nvcc ]]; then
-  options+=(--with-cuda "--with-cudac=$nvcc" "--with-cuda-arch=80,90" CUDAOPTFLAGS=-O2)
+  options+=(--with-cuda "--with-cudac=$nvcc" "--with-cuda-arch=80,90")
 fi
 
 # The caller's make and PETSc settings are not meant for this build.

@@ -18,8 +18,8 @@ objection() {
   version=$(awk '$2 ~ /^PETSC_VERSION_(MAJOR|MINOR|SUBMINOR)$/ { printf "%s%s", dot, $3; dot = "." }' "$header")
   if [[ $version != 3.2[456].* ]]; then
     echo "is PETSc $version, and Salvo needs 3.24 to 3.26"
-  elif grep -q 'define PETSC_USE_COMPLEX ' "$conf" || ! grep -q 'define PETSC_USE_REAL_DOUBLE ' "$conf"; then
-    echo "is not configured for real double-precision scalars, which Salvo needs"
+  elif ! grep -Eq 'define PETSC_USE_REAL_(DOUBLE|SINGLE) ' "$conf"; then
+    echo "is not configured for single or double precision, which Salvo needs"
   elif ! grep -q 'define PETSC_USE_SHARED_LIBRARIES ' "$conf"; then
     echo "has no shared libraries, which a plugin needs"
   fi

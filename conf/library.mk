@@ -3,7 +3,8 @@ SALVO_LIB := $(BUILD)/libsalvo.so
 SALVO_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 SALVO_CPPFLAGS := -Iinclude -Isrc -MMD -MP
 # Compensated sums need each product rounded, so the C compiler may not fuse it into an addition.
-SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fopenmp -Wall -Wextra -Wshadow -Wno-unused-parameter
+SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fcx-fortran-rules -fopenmp
+SALVO_CFLAGS += -Wall -Wextra -Wshadow -Wno-unused-parameter
 SALVO_LIBS := -fopenmp -lamd -lmetis $(PETSC_WITH_EXTERNAL_LIB)
 
 ifneq ($(NVCC),)
@@ -28,7 +29,7 @@ $(BUILD)/obj/%.c.o: %.c | $(BUILD)/.packages
 $(BUILD)/obj/%.cu.o: %.cu | $(BUILD)/.packages
 	@mkdir -p $(@D)
 	@echo "  NVCC  $<"
-	@$(NVCC) $(SALVO_NVCCFLAGS) $(SALVO_CPPFLAGS) $(NVCCFLAGS) -c $< -o $@
+	@$(NVCC) $(SALVO_NVCCFLAGS) $(SALVO_CPPFLAGS) -I$(PETSC_ROOT)/include $(NVCCFLAGS) -c $< -o $@
 
 $(SALVO_LIB): $(SALVO_OBJECTS)
 	@echo "  LINK  $@"

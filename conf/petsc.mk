@@ -1,9 +1,11 @@
 # Chooses the PETSc to build against: PETSC_DIR's, else pkg-config's, else the pinned one, which is built on first use.
+# PETSC_VARIANT asks for the pinned one in another configuration.
 NVCC ?= $(shell command -v nvcc)
 NVCC := $(shell command -v '$(NVCC)')
 PETSC_PINNED := $(SALVO_CACHE)/petsc-$(shell sed 's/.*==\([^ ]*\).*/\1/' conf/petsc-requirements.txt)-$(if $(NVCC),cuda,host)
+PETSC_PINNED := $(PETSC_PINNED)$(PETSC_VARIANT:%=-%)
 
-PETSC_ROOT := $(shell conf/find-petsc.sh '$(PETSC_PINNED)' '$(PETSC_DIR)' '$(PETSC_ARCH)')
+PETSC_ROOT := $(if $(PETSC_VARIANT),$(PETSC_PINNED),$(shell conf/find-petsc.sh '$(PETSC_PINNED)' '$(PETSC_DIR)' '$(PETSC_ARCH)'))
 ifeq ($(PETSC_ROOT),)
 $(error No usable PETSc)
 endif
@@ -17,7 +19,7 @@ PETSC_READY := $(wildcard $(PETSC_PINNED)/.complete)
 -include $(PETSC_PINNED)/.complete
 $(PETSC_PINNED)/.complete:
 	@conf/packages.sh $(PETSC_PACKAGES)
-	@conf/build-petsc.sh $(PETSC_PINNED) $(NVCC)
+	@conf/build-petsc.sh $(PETSC_PINNED) '$(PETSC_VARIANT)' $(NVCC)
 else
 PETSC_READY := yes
 endif

@@ -7,8 +7,8 @@
 #if PETSC_VERSION_LT(3, 24, 0) || PETSC_VERSION_GE(3, 27, 0)
 #error "Salvo needs PETSc 3.24, 3.25 or 3.26"
 #endif
-#if PetscDefined(USE_COMPLEX) || !PetscDefined(USE_REAL_DOUBLE)
-#error "Salvo needs a PETSc with real double-precision scalars"
+#if !PetscDefined(USE_REAL_DOUBLE) && !PetscDefined(USE_REAL_SINGLE)
+#error "Salvo needs a PETSc with single or double precision"
 #endif
 
 #ifdef SALVO_HAVE_CUDA

@@ -1,9 +1,8 @@
-/* The types that C files and kernels share. Kernels are compiled without PETSc's headers. */
+/* The types that C files and kernels share. Of PETSc's headers, kernels see only its configuration. */
 #pragma once
 
-#include <stdbool.h>
+#include <salvo/private/scalar.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 #define SALVO_EXTERN_C_BEGIN extern "C" {
@@ -13,14 +12,6 @@
 #define SALVO_EXTERN_C_END
 #endif
 
-#ifdef __CUDACC__
-#define SALVO_INLINE static __host__ __device__ inline
-#else
-#define SALVO_INLINE static inline
-#endif
-
-typedef double  SalvoScalar; /* PetscScalar */
-typedef double  SalvoReal;   /* PetscReal */
 typedef int32_t SalvoIndex;  /* rows, entries of A and fronts, whatever the width of PetscInt */
 typedef int64_t SalvoOffset; /* positions in the factors */
 

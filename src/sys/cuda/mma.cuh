@@ -1,5 +1,7 @@
-// FP64 arithmetic that C++ cannot spell: the tensor-core multiply, and short reciprocals.
+// Arithmetic that C++ cannot spell: the tensor-core multiply, and short reciprocals.
 #pragma once
+
+#include <salvo/private/types.h>
 
 namespace salvo
 {
@@ -51,6 +53,64 @@ __device__ inline void Mma(double (&upper)[2], double (&lower)[2], const double 
 #endif
 }
 
+// The tensor cores take 11 bits of a float, so it goes in as a high and a low part, and three products make one. They truncate their sums,
+// so the accumulator is added outside them.
+struct Split {
+  unsigned high, low;
+
+  __device__ explicit Split(float x)
+  {
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(high) : "f"(x));
+    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(low) : "f"(x - __uint_as_float(high)));
+  }
+  __device__ unsigned Part(bool isLow) const { return isLow ? low : high; }
+};
+
+__device__ inline void Mma(float (&upper)[2], float (&lower)[2], const float (&aUpper)[2], const float (&aLower)[2], const float (&b)[2])
+{
+  const Split left[4] = {Split(aUpper[0]), Split(aLower[0]), Split(aUpper[1]), Split(aLower[1])}, right[2] = {Split(b[0]), Split(b[1])};
+  float       sum[4] = {};
+
+#pragma unroll
+  for (int k = 0; k < 3; k++) {
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+                 : "r"(left[0].Part(k == 0)), "r"(left[1].Part(k == 0)), "r"(left[2].Part(k == 0)), "r"(left[3].Part(k == 0)),
+                   "r"(right[0].Part(k == 1)), "r"(right[1].Part(k == 1)));
+  }
+  for (int e = 0; e < 2; e++) {
+    upper[e] += sum[e];
+    lower[e] += sum[2 + e];
+  }
+}
+
+__device__ inline void Mma(float (&upper)[2], float (&lower)[2], float aUpper, float aLower, float b)
+{
+  Mma(upper, lower, {aUpper, 0}, {aLower, 0}, {b, 0});
+}
+
+#if SALVO_COMPLEX
+// The two inner indices of a real product serve a number's two parts: (ar, ai) . (br, -bi) is the real part, and (ar, ai) . (bi, br) the other.
+__device__ inline void Mma(SalvoScalar (&upper)[2], SalvoScalar (&lower)[2], SalvoScalar aUpper, SalvoScalar aLower, SalvoScalar b)
+{
+  const SalvoReal top[2] = {aUpper.re, aUpper.im}, bottom[2] = {aLower.re, aLower.im}, forReal[2] = {b.re, -b.im}, forImaginary[2] = {b.im, b.re};
+  SalvoReal re[2][2] = {{upper[0].re, upper[1].re}, {lower[0].re, lower[1].re}}, im[2][2] = {{upper[0].im, upper[1].im}, {lower[0].im, lower[1].im}};
+
+  Mma(re[0], re[1], top, bottom, forReal);
+  Mma(im[0], im[1], top, bottom, forImaginary);
+  for (int e = 0; e < 2; e++) {
+    upper[e] = {re[0][e], im[0][e]};
+    lower[e] = {re[1][e], im[1][e]};
+  }
+}
+
+__device__ inline void Mma(SalvoScalar (&upper)[2], SalvoScalar (&lower)[2], const SalvoScalar (&aUpper)[2], const SalvoScalar (&aLower)[2],
+                           const SalvoScalar (&b)[2])
+{
+  for (int k = 0; k < 2; k++) Mma(upper, lower, aUpper[k], aLower[k], b[k]);
+}
+#endif
+
 // 1 / sqrt(x) within two ulps, for a normal x.
 __device__ inline double ReciprocalRoot(double x)
 {
@@ -70,5 +130,25 @@ __device__ inline double Reciprocal(double x)
   const double error = fma(-x, y, 1.0);
   return fma(y, fma(error, error, error), y);
 }
+
+__device__ inline float ReciprocalRoot(float x)
+{
+  return __frsqrt_rn(x);
+}
+
+__device__ inline float Reciprocal(float x)
+{
+  return __frcp_rn(x);
+}
+
+#if SALVO_COMPLEX
+__device__ inline SalvoScalar Reciprocal(SalvoScalar z)
+{
+  const SalvoReal   shrink = Reciprocal(SalvoRoughAbs(z));
+  const SalvoScalar unit = SalvoConj(z) * shrink;
+
+  return unit * (Reciprocal(unit.re * unit.re + unit.im * unit.im) * shrink);
+}
+#endif
 
 } // namespace salvo

@@ -5,6 +5,8 @@
 // with 32. What lane p gives then depends on r - p alone, so a rotation by p lines its registers up.
 #pragma once
 
+#include <salvo/private/types.h>
+
 namespace salvo
 {
 
@@ -12,10 +14,10 @@ template <int M>
 struct WarpTranspose {
   static constexpr int kCommon = (M & -M) < 32 ? (M & -M) : 32; // the greatest common divisor with 32
 
-  static __device__ void ToOwned(double (&items)[M])
+  static __device__ void ToOwned(SalvoScalar (&items)[M])
   {
     const int lane = threadIdx.x % 32;
-    double    given[M];
+    SalvoScalar given[M];
 
     Permute<true>(given, items);
     Rotate<M>(given, (M - lane % M) % M);
@@ -24,10 +26,10 @@ struct WarpTranspose {
     Rotate<kCommon, -1>(items, Skew(lane));
   }
 
-  static __device__ void ToStriped(double (&items)[M])
+  static __device__ void ToStriped(SalvoScalar (&items)[M])
   {
     const int lane = threadIdx.x % 32;
-    double    taken[M];
+    SalvoScalar taken[M];
 
     Rotate<kCommon>(items, Skew(lane));
 #pragma unroll
@@ -62,7 +64,7 @@ private:
   }
 
   template <bool kGather, int D = 0>
-  static __device__ void Permute(double (&byRound)[M], double (&striped)[M])
+  static __device__ void Permute(SalvoScalar (&byRound)[M], SalvoScalar (&striped)[M])
   {
     if constexpr (D < M) {
       constexpr int j = Given(D);
@@ -75,11 +77,11 @@ private:
 
   // Register i takes register i + kSign amount, by one choice for each bit of the amount, which is below kBound.
   template <int kBound, int kSign = 1>
-  static __device__ void Rotate(double (&items)[M], int amount)
+  static __device__ void Rotate(SalvoScalar (&items)[M], int amount)
   {
 #pragma unroll
     for (int bit = 1; bit < kBound; bit *= 2) {
-      double rotated[M];
+      SalvoScalar rotated[M];
 
 #pragma unroll
       for (int i = 0; i < M; i++) rotated[i] = amount & bit ? items[(i + M + kSign * bit) % M] : items[i];
