@@ -74,24 +74,33 @@ PetscErrorCode DenseBatchSolve(DenseBatch *d, PetscBool transpose, PetscBool inP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+#if SALVO_COMPLEX
+typedef long double _Complex Wide;
+#define WideAbs cabsl
+#else
+typedef long double Wide;
+#define WideAbs fabsl
+#endif
+
 static PetscReal BackwardError(PetscInt n, const PetscScalar *a, PetscBool transpose, const PetscScalar *b, const PetscScalar *x)
 {
   long double residual = 0, size = 0, largest = 0, norm = 0;
 
   for (PetscInt i = 0; i < n; i++) {
-    long double r = b[i], rowSum = 0;
+    Wide        r = b[i];
+    long double rowSum = 0;
 
     for (PetscInt j = 0; j < n; j++) {
-      const long double entry = a[transpose ? j + i * n : i + j * n];
+      const Wide entry = a[transpose ? j + i * n : i + j * n];
 
       r -= entry * x[j];
-      rowSum += fabsl(entry);
+      rowSum += WideAbs(entry);
     }
-    if (isnan(x[i])) return NAN;
-    residual = PetscMax(residual, fabsl(r));
+    if (SalvoIsNan(x[i])) return NAN;
+    residual = PetscMax(residual, WideAbs(r));
     norm = PetscMax(norm, rowSum);
-    size = PetscMax(size, fabs(b[i]));
-    largest = PetscMax(largest, fabs(x[i]));
+    size = PetscMax(size, SalvoAbs(b[i]));
+    largest = PetscMax(largest, SalvoAbs(x[i]));
   }
   return n ? (PetscReal)(residual / (norm * largest + size)) : 0;
 }

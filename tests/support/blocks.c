@@ -7,7 +7,7 @@ PetscErrorCode BlockCaseCreateMatrix(const BlockCase *c, MatType type, Mat *A)
   Mat      whole, own;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(c->workload, &whole));
+  PetscCall(WorkloadCreateWithPhases(c->workload, PETSC_FALSE, &whole));
   PetscCall(MatGetSize(whole, &n, NULL));
 
   PetscInt local = PETSC_DECIDE;
@@ -72,8 +72,8 @@ PetscErrorCode BlockCaseCreateSolver(const BlockCase *c, Mat A, PetscBool salvo,
 
   PetscCall(PetscSNPrintf(options, sizeof(options),
                           "-pc_type %s -pc_salvo_blocks %d -pc_salvo_overlap %d -pc_salvo_type %s -pc_bjacobi_blocks %d -pc_asm_overlap %d "
-                          "-pc_asm_type %s -sub_pc_type lu -ksp_rtol 1e-8",
-                          salvo ? PCSALVO : c->peer, blocks, overlap, form, blocks, overlap, form));
+                          "-pc_asm_type %s -sub_pc_type lu -ksp_rtol %g",
+                          salvo ? PCSALVO : c->peer, blocks, overlap, form, blocks, overlap, form, SALVO_BY_PRECISION(1e-8, 1e-3)));
   PetscCall(PetscOptionsInsertString(NULL, options));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
   PetscCall(KSPSetOperators(*ksp, A, A));

@@ -5,6 +5,24 @@ enum { MAX_REPORTS = 8 }; /* for one check, so that one fault does not bury the 
 
 static char description[256], caught[1024];
 static int  expectations, failures;
+static int  kindMatters; /* to the running check */
+static bool complexSymmetric;
+
+PetscBool HermitianUnderTest(void)
+{
+  kindMatters = SALVO_COMPLEX;
+  return (PetscBool)!complexSymmetric;
+}
+
+PetscScalar Mirror(PetscScalar entry)
+{
+  return SalvoConjIf(HermitianUnderTest(), entry);
+}
+
+PetscErrorCode WorkloadUnderTest(const char *name, Mat *A)
+{
+  return WorkloadCreateWithPhases(name, HermitianUnderTest(), A);
+}
 
 void Describe(const char *format, ...)
 {
@@ -21,7 +39,7 @@ void Expect(bool condition, const char *format, ...)
 
   expectations++;
   if (condition || ++failures > MAX_REPORTS) return;
-  printf("  %s: ", description);
+  printf("  %s%s: ", description, complexSymmetric ? ", complex symmetric" : "");
   va_start(arguments, format);
   vprintf(format, arguments);
   va_end(arguments);
@@ -48,6 +66,20 @@ PetscErrorCode ErrorCatchEnd(const char **message)
   return PetscPopErrorHandler();
 }
 
+static PetscErrorCode RunForEachKind(const Check *check)
+{
+  PetscFunctionBeginUser;
+  kindMatters = complexSymmetric = false;
+  Describe("%s", check->name);
+  PetscCall(check->run());
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &kindMatters, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  if (!kindMatters) PetscFunctionReturn(PETSC_SUCCESS);
+  complexSymmetric = true;
+  Describe("%s", check->name);
+  PetscCall(check->run());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int ChecksRun(int argc, char **argv, const char *help, const Check checks[], size_t count)
 {
   char only[256] = "";
@@ -62,8 +94,7 @@ int ChecksRun(int argc, char **argv, const char *help, const Check checks[], siz
     PetscCall(PetscStrInList(check->name, only, ',', &named));
     if (only[0] && !named) continue;
     expectations = failures = 0;
-    Describe("%s", check->name);
-    const PetscErrorCode status = check->run();
+    const PetscErrorCode status = RunForEachKind(check);
 
     Expect(!status && expectations, status ? "PETSc raised an error" : "nothing was checked");
     if (!status) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, PETSC_COMM_WORLD));

@@ -12,6 +12,15 @@ typedef struct {
 /* The whole of a test's main(): runs the checks, or those that -only lists, and prints each one's verdict. */
 int ChecksRun(int argc, char **argv, const char *help, const Check checks[], size_t count);
 
+/* In a complex build, a check that asks this runs twice: for Hermitian matrices, and then for complex symmetric ones. */
+PetscBool HermitianUnderTest(void);
+
+/* The entry across the diagonal from this one, in the kind of matrix under test. */
+PetscScalar Mirror(PetscScalar entry);
+
+/* A workload that, if it is symmetric, is of that kind. */
+PetscErrorCode WorkloadUnderTest(const char *name, Mat *A);
+
 /* Names the case that the next failures belong to. */
 void Describe(const char *format, ...) PETSC_ATTRIBUTE_FORMAT(1, 2);
 void Expect(bool condition, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
@@ -45,8 +54,11 @@ PetscErrorCode ExpectFailed(Mat F);
 /* F either solves A x = b accurately or says that it did not. */
 PetscErrorCode ExpectHonest(Mat F, Mat A, Vec b, PetscBool *solved);
 
-/* expected holds the numbers of negative, zero and positive eigenvalues. */
+/* expected holds the numbers of negative, zero and positive eigenvalues. A complex symmetric matrix under test must be refused. */
 PetscErrorCode ExpectInertia(Mat F, const PetscInt expected[3]);
+
+/* F's determinant is that of A, a MATSEQAIJ, to within this relative error. */
+PetscErrorCode ExpectDeterminant(Mat F, Mat A, PetscReal tolerance);
 
 /* The oracles work on square arrays stored by columns. Zeros are left out of the sparse form. */
 PetscErrorCode DenseToSparse(PetscInt n, const PetscScalar a[], Mat *A);
@@ -54,11 +66,17 @@ PetscErrorCode DenseSingularValues(PetscInt n, const PetscScalar a[], PetscReal 
 PetscErrorCode DenseInertia(PetscInt n, const PetscScalar a[], PetscInt inertia[3]);
 PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x);
 
+/* The determinant of a MATSEQAIJ is phase * exp(logarithm). */
+PetscErrorCode DenseDeterminant(Mat A, double *logarithm, PetscScalar *phase);
+
 /* Creates the dense Schur complement on a set of a MATSEQAIJ's rows. */
 PetscErrorCode DenseSchurComplement(Mat A, IS set, Mat *S);
 
-/* A random number in [-1, -0.1] or [0.1, 1]. */
+/* A random number with a magnitude in [0.1, 1], and any sign or phase. */
 PetscScalar RandomEntry(uint64_t *state);
+
+/* A MATSEQAIJ with such entries on its antidiagonal, and elsewhere with this density. For Cholesky it is of the kind under test. */
+PetscErrorCode RandomMatrixCreate(PetscInt n, double density, MatFactorType type, uint64_t seed, Mat *A);
 
 #define FOR_EACH_FACTOR_TYPE(type) for (MatFactorType type = MAT_FACTOR_LU; type <= MAT_FACTOR_CHOLESKY; type++)
 #define FOR_EACH(k, array)         for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(array); k++)

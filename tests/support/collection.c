@@ -34,7 +34,7 @@ PetscErrorCode CollectionVisit(PetscErrorCode (*visit)(const char *name, void *c
   *visited = 0;
   PetscCall(CollectionRead(&count, &entries));
   for (int k = 0; k < count; k++) {
-    if (!strcmp(entries[k].field, "complex")) continue;
+    if (!PetscDefined(USE_COMPLEX) && !strcmp(entries[k].field, "complex")) continue;
     PetscCall(visit(entries[k].name, context));
     ++*visited;
   }

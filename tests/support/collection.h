@@ -11,5 +11,5 @@ typedef struct {
 /* The lines of the index, of which there are none if it is missing. The caller frees them. */
 PETSC_EXTERN PetscErrorCode CollectionRead(int *count, CollectionEntry *entries[]);
 
-/* Calls visit with the name of each real matrix in the index, for WorkloadCreate(). There may be none. */
+/* Calls visit with the name of each matrix in the index that has this build's scalars, or real ones, for WorkloadCreate(). There may be none. */
 PETSC_EXTERN PetscErrorCode CollectionVisit(PetscErrorCode (*visit)(const char *name, void *context), void *context, int *visited);

@@ -4,9 +4,30 @@
 
 PetscScalar RandomEntry(uint64_t *state)
 {
-  const double u = 1.8 * RandomUniform(state) - 0.9;
+  const double u = 1.8 * RandomUniform(state) - 0.9, entry = u < 0 ? u - 0.1 : u + 0.1;
+  const double angle = SALVO_COMPLEX ? M_PI * RandomUniform(state) : 0;
 
-  return u < 0 ? u - 0.1 : u + 0.1;
+  return SalvoFromParts(entry * cos(angle), entry * sin(angle));
+}
+
+PetscErrorCode RandomMatrixCreate(PetscInt n, double density, MatFactorType type, uint64_t seed, Mat *A)
+{
+  const bool   mirrored = type == MAT_FACTOR_CHOLESKY;
+  uint64_t     state = Hash(seed);
+  PetscScalar *a;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscCalloc1(n * n, &a));
+  for (PetscInt k = 0; k < n * n; k++) {
+    const PetscInt i = k % n, j = k / n;
+
+    if (mirrored && i < j) a[k] = Mirror(a[j + i * n]);
+    else if (i + j == n - 1 || RandomUniform(&state) < density) a[k] = RandomEntry(&state);
+    if (mirrored && i == j) a[k] = SalvoRealIf(HermitianUnderTest(), a[k]);
+  }
+  PetscCall(DenseToSparse(n, a, A));
+  PetscCall(PetscFree(a));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DenseToSparse(PetscInt n, const PetscScalar a[], Mat *A)
@@ -21,19 +42,28 @@ PetscErrorCode DenseToSparse(PetscInt n, const PetscScalar a[], Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The eigenvalues, ascending, or the singular values, descending. */
+/* LAPACK's complex routines take a second workspace. */
+#if SALVO_COMPLEX
+#define WORKSPACE(work, size, real) work, size, real
+#else
+#define WORKSPACE(work, size, real) work, size
+#endif
+
+/* The eigenvalues of a Hermitian matrix, ascending, or the singular values, descending. */
 static PetscErrorCode Spectrum(PetscInt n, const PetscScalar a[], PetscBool singular, PetscReal values[])
 {
   PetscBLASInt size = (PetscBLASInt)n, workSize = 70 * size, one = 1, status;
   PetscScalar *copy, *work;
+  PetscReal   *real;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscMalloc2(n * n, &copy, workSize, &work));
+  PetscCall(PetscMalloc3(n * n, &copy, workSize, &work, 5 * n, &real));
   PetscCall(PetscArraycpy(copy, a, n * n));
-  if (singular) LAPACKgesvd_("N", "N", &size, &size, copy, &size, values, NULL, &one, NULL, &one, work, &workSize, &status);
-  else LAPACKsyev_("N", "L", &size, copy, &size, values, work, &workSize, &status);
+  if (singular)
+    LAPACKgesvd_("N", "N", &size, &size, copy, &size, values, NULL, &one, NULL, &one, WORKSPACE(work, &workSize, real), &status);
+  else LAPACKsyev_("N", "L", &size, copy, &size, values, WORKSPACE(work, &workSize, real), &status);
   PetscCheck(!status, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK returned %d", (int)status);
-  PetscCall(PetscFree2(copy, work));
+  PetscCall(PetscFree3(copy, work, real));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,6 +100,36 @@ PetscErrorCode DenseSolve(PetscInt n, const PetscScalar a[], Vec b, Vec x)
   PetscCall(MatLUFactor(LU, NULL, NULL, NULL));
   PetscCall(MatSolve(LU, b, x));
   PetscCall(MatDestroy(&LU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DenseDeterminant(Mat A, double *logarithm, PetscScalar *phase)
+{
+  Mat          D;
+  PetscScalar *a;
+  PetscInt     size;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(A, &size, NULL));
+  PetscCall(MatConvert(A, MATSEQDENSE, MAT_INITIAL_MATRIX, &D));
+
+  PetscBLASInt n = (PetscBLASInt)size, *swaps, status;
+
+  PetscCall(PetscMalloc1(n, &swaps));
+  PetscCall(MatDenseGetArray(D, &a));
+  LAPACKgetrf_(&n, &n, a, &n, swaps, &status);
+  PetscCheck(!status, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK returned %d", (int)status);
+  *logarithm = 0;
+  *phase = 1;
+  for (PetscBLASInt k = 0; k < n; k++) {
+    const PetscReal magnitude = PetscAbsScalar(a[k + k * n]);
+
+    *logarithm += log(magnitude);
+    *phase *= a[k + k * n] / (swaps[k] == k + 1 ? magnitude : -magnitude);
+  }
+  PetscCall(MatDenseRestoreArray(D, &a));
+  PetscCall(PetscFree(swaps));
+  PetscCall(MatDestroy(&D));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

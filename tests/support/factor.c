@@ -40,8 +40,8 @@ PetscErrorCode FactorCreate(Mat A, MatFactorType type, Mat *F)
 
 void ExpectAccurate(const char *what, Accuracy accuracy)
 {
-  Expect(accuracy.backwardError <= 1e-14 && accuracy.residual <= 1e-12, "%s has backward error %.1e and relative residual %.1e", what,
-         (double)accuracy.backwardError, (double)accuracy.residual);
+  Expect(accuracy.backwardError <= ROUNDING(1e-14) && accuracy.residual <= ROUNDING(1e-12),
+         "%s has backward error %.1e and relative residual %.1e", what, (double)accuracy.backwardError, (double)accuracy.residual);
 }
 
 PetscErrorCode ExpectBackend(Mat F)
@@ -181,14 +181,38 @@ PetscErrorCode ExpectHonest(Mat F, Mat A, Vec b, PetscBool *solved)
 PetscErrorCode ExpectInertia(Mat F, const PetscInt expected[3])
 {
   PetscInt       got[3];
+  const char    *message;
   MatFactorError error;
 
   PetscFunctionBeginUser;
   PetscCall(MatFactorGetError(F, &error));
   Expect(!error, "no inertia: the factorization failed with error %d", (int)error);
   if (error) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!HermitianUnderTest()) {
+    PetscCall(ErrorCatchBegin());
+    (void)MatGetInertia(F, &got[0], &got[1], &got[2]);
+    PetscCall(ErrorCatchEnd(&message));
+    Expect(strstr(message, "Hermitian"), "asking for the inertia gives \"%s\"", message);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(MatGetInertia(F, &got[0], &got[1], &got[2]));
   Expect(!memcmp(got, expected, sizeof got), "the inertia is (%d, %d, %d), not (%d, %d, %d)", (int)got[0], (int)got[1], (int)got[2],
          (int)expected[0], (int)expected[1], (int)expected[2]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectDeterminant(Mat F, Mat A, PetscReal tolerance)
+{
+  PetscScalar logarithm, phase;
+  PetscInt    sign;
+  double      exact;
+
+  PetscFunctionBeginUser;
+  PetscCall(DenseDeterminant(A, &exact, &phase));
+  PetscCall(MatSalvoGetLogDeterminant(F, &logarithm, &sign));
+
+  const PetscScalar ratio = (PetscReal)sign * PetscExpScalar(logarithm - (PetscReal)exact) / phase;
+
+  Expect(PetscAbsScalar(ratio - 1) < tolerance, "the determinant is " SCALAR_FMT " times LAPACK's", SCALAR_PARTS(ratio));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,6 +4,6 @@
 #include <salvo/private/types.h>
 
 SALVO_EXTERN_C_BEGIN
-int StreamFill(double *x, size_t count);
-int StreamRead(double *x, size_t count);
+int StreamFill(void *x, size_t bytes);
+int StreamRead(void *x, size_t bytes);
 SALVO_EXTERN_C_END

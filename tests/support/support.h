@@ -1,21 +1,38 @@
 /* What the tests and the benchmarks share. */
 #pragma once
 
+#include <salvo/private/scalar.h>
 #include <tutorial.h>
 
+/* A tolerance of this size in double precision, and of as many rounding errors in single. Where that would be near 1, and so test
+   nothing, SALVO_BY_PRECISION() gives each precision its own. */
+#define ROUNDING(inDouble) ((inDouble) * (SALVO_EPSILON / DBL_EPSILON))
+
+/* The real operations in a multiplication and an addition of scalars. */
+#define FLOPS_PER_TERM (2.0 * SALVO_PARTS * SALVO_PARTS)
+
+/* For printing a scalar. */
+#define SCALAR_FMT      "%.17g%+.17gi"
+#define SCALAR_PARTS(z) (double)PetscRealPart(z), (double)PetscImaginaryPart(z)
+
 /* Creates a MATSEQAIJ, the same one on every run, from "generator:size", from the name of a matrix in $SALVO_MATRICES or from a file.
-     poisson2d, poisson3d    symmetric 5- and 7-point operators with varying coefficients; the size is the grid's side
-     convdiff2d, convdiff3d  their unsymmetric forms
-     laplace2d, laplace3d    their constant-coefficient forms, whose spectra are known
-     shifted3d               laplace3d minus half the identity: indefinite
-     box3d, solid3d          the 27-point operator, with one and with three unknowns a node
-     thin2d, thin3d          poisson2d and poisson3d on a domain of that length, 16 or 8 x 8 nodes across
-     tridiagonal, banded     symmetric, of that many rows, with 1 and 20 diagonals on each side
-     dense                   the same with every diagonal
-     stokes, stokes3d        staggered-grid saddle points with one pressure removed
-     tri, tet                weighted Laplacians of Delaunay meshes of that many points, numbered by reverse Cuthill-McKee
-     rmat                    a Graph500 graph of 2^size vertices */
+     poisson2d, poisson3d      symmetric 5- and 7-point operators with varying coefficients; the size is the grid's side
+     convdiff2d, convdiff3d    their unsymmetric forms
+     laplace2d, laplace3d      their constant-coefficient forms, whose spectra are known
+     shifted3d                 laplace3d minus half the identity: indefinite
+     helmholtz2d, helmholtz3d  poisson2d and poisson3d with a damped wave number: complex symmetric and indefinite
+     box3d, solid3d            the 27-point operator, with one and with three unknowns a node
+     thin2d, thin3d            poisson2d and poisson3d on a domain of that length, 16 or 8 x 8 nodes across
+     tridiagonal, banded       symmetric, of that many rows, with 1 and 20 diagonals on each side
+     dense                     the same with every diagonal
+     stokes, stokes3d          staggered-grid saddle points with one pressure removed
+     tri, tet                  weighted Laplacians of Delaunay meshes of that many points, numbered by reverse Cuthill-McKee
+     rmat                      a Graph500 graph of 2^size vertices */
 PETSC_EXTERN PetscErrorCode WorkloadCreate(const char *name, Mat *A);
+
+/* The same, but in a complex build a real matrix A becomes D A D^H, or else D A D, for a diagonal D of random phases. That keeps the
+   magnitudes and the singular values, and the first form the eigenvalues too. A symmetric A becomes Hermitian, or complex symmetric. */
+PETSC_EXTERN PetscErrorCode WorkloadCreateWithPhases(const char *name, PetscBool hermitian, Mat *A);
 
 /* A scrambling of 64 bits, so that seeds and indices give the same numbers on every machine. */
 static inline uint64_t Hash(uint64_t key)
@@ -30,7 +47,10 @@ static inline double RandomUniform(uint64_t *state)
   return (double)(Hash(Hash(++*state)) >> 11) * 0x1p-53;
 }
 
-/* Fill with numbers in [-1, 1) that depend on the seed alone. */
+/* The next scalar of that sequence, with each of its parts in [-1, 1). */
+PETSC_EXTERN PetscScalar RandomScalar(uint64_t *state);
+
+/* Fill with such scalars, which depend on the seed alone. */
 PETSC_EXTERN PetscErrorCode RandomFillVec(Vec x, uint64_t seed);
 PETSC_EXTERN PetscErrorCode RandomFillDense(Mat X, uint64_t seed);
 
@@ -55,13 +75,16 @@ PETSC_EXTERN PetscErrorCode ClockRead(double *seconds);
 /* The time of a single call, cold or not. */
 PETSC_EXTERN PetscErrorCode TimeOnce(PetscErrorCode (*call)(void *), void *context, double *seconds);
 
+/* Sorts the samples. */
+PETSC_EXTERN double Median(int count, double samples[]);
+
 /* The median time of one call, after a warm-up. Samples are taken for about `budget` seconds, each of `batch` calls in a row. */
 PETSC_EXTERN PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds);
 
 typedef struct {
   char   name[256];
   double bandwidth; /* bytes read per second */
-  double flopRate;  /* of a large DGEMM */
+  double flopRate;  /* real operations per second of a large GEMM in PETSc's scalars */
 } Card;
 
 /* Measures the limits from which floors are computed. Needs a GPU. */

@@ -1,6 +1,14 @@
 /* Random right-hand sides, and the accuracy of many solutions at once. */
 #include "support.h"
 
+PetscScalar RandomScalar(uint64_t *state)
+{
+  double parts[2] = {0};
+
+  for (int k = 0; k < SALVO_PARTS; k++) parts[k] = 2 * RandomUniform(state) - 1;
+  return SalvoFromParts(parts[0], parts[1]);
+}
+
 PetscErrorCode RandomFillVec(Vec x, uint64_t seed)
 {
   PetscInt     first, end;
@@ -8,10 +16,10 @@ PetscErrorCode RandomFillVec(Vec x, uint64_t seed)
 
   PetscFunctionBeginUser;
   PetscCall(VecGetOwnershipRange(x, &first, &end));
-  uint64_t state = Hash(seed) + (uint64_t)first;
+  uint64_t state = Hash(seed) + SALVO_PARTS * (uint64_t)first;
 
   PetscCall(VecGetArrayWrite(x, &values));
-  for (PetscInt i = 0; i < end - first; i++) values[i] = 2 * RandomUniform(&state) - 1;
+  for (PetscInt i = 0; i < end - first; i++) values[i] = RandomScalar(&state);
   PetscCall(VecRestoreArrayWrite(x, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -40,6 +40,17 @@ PetscErrorCode TimeOnce(PetscErrorCode (*call)(void *), void *context, double *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static int CompareSamples(const void *a, const void *b)
+{
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double Median(int count, double samples[])
+{
+  qsort(samples, count, sizeof(*samples), CompareSamples);
+  return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
 PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds)
 {
   double samples[MAX_SAMPLES], start, end, spent = 0;
@@ -55,20 +66,19 @@ PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int bat
     spent += end - start;
     samples[count++] = (end - start) / batch;
   }
-  PetscCall(PetscSortReal(count, samples));
-  *seconds = (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+  *seconds = Median(count, samples);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 #ifdef SALVO_HAVE_CUDA
-#include <cublas_v2.h>
+#include "cudascalar.h"
 #include "stream.h"
 
 enum { GEMM_SIDE = 8192, GEMM_DEPTH = 2048 };
 
 typedef struct {
-  double        *memory;
-  size_t         count;
+  void          *memory;
+  size_t         bytes;
   cublasHandle_t cublas;
 } Probe;
 
@@ -77,25 +87,25 @@ static PetscErrorCode ProbeRead(void *context)
   const Probe *probe = context;
 
   PetscFunctionBeginUser;
-  SalvoCallCUDA(StreamRead(probe->memory, probe->count));
+  SalvoCallCUDA(StreamRead(probe->memory, probe->bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ProbeGemm(void *context)
 {
-  const Probe *probe = context;
-  const double one = 1, zero = 0;
-  double      *a = probe->memory, *b = a + GEMM_SIDE * GEMM_DEPTH, *c = b + GEMM_SIDE * GEMM_DEPTH;
+  const Probe     *probe = context;
+  const CudaScalar one = CUDA_SCALAR(1), zero = CUDA_SCALAR(0);
+  CudaScalar      *a = probe->memory, *b = a + GEMM_SIDE * GEMM_DEPTH, *c = b + GEMM_SIDE * GEMM_DEPTH;
 
   PetscFunctionBeginUser;
-  PetscCallExternal(cublasDgemm, probe->cublas, CUBLAS_OP_N, CUBLAS_OP_T, GEMM_SIDE, GEMM_SIDE, GEMM_DEPTH, &one, a, GEMM_SIDE, b,
+  PetscCallExternal(CUBLAS(gemm), probe->cublas, CUBLAS_OP_N, CUBLAS_OP_T, GEMM_SIDE, GEMM_SIDE, GEMM_DEPTH, &one, a, GEMM_SIDE, b,
                     GEMM_SIDE, &zero, c, GEMM_SIDE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CardMeasure(Card *card)
 {
-  Probe                 probe = {.count = (size_t)1 << 28}; /* 2 GiB: far more than any cache */
+  Probe                 probe = {.bytes = (size_t)1 << 31}; /* 2 GiB: far more than any cache */
   struct cudaDeviceProp properties;
   int                   device;
   double                seconds;
@@ -104,13 +114,13 @@ PetscErrorCode CardMeasure(Card *card)
   SalvoCallCUDA(cudaGetDevice(&device));
   SalvoCallCUDA(cudaGetDeviceProperties(&properties, device));
   PetscCall(PetscStrncpy(card->name, properties.name, sizeof card->name));
-  SalvoCallCUDA(cudaMalloc((void **)&probe.memory, probe.count * sizeof(double)));
-  SalvoCallCUDA(StreamFill(probe.memory, probe.count));
+  SalvoCallCUDA(cudaMalloc(&probe.memory, probe.bytes));
+  SalvoCallCUDA(StreamFill(probe.memory, probe.bytes));
   PetscCall(TimeMedian(ProbeRead, &probe, 4, 0.03, &seconds));
-  card->bandwidth = (double)(probe.count * sizeof(double)) / seconds;
+  card->bandwidth = (double)probe.bytes / seconds;
   PetscCallExternal(cublasCreate, &probe.cublas);
   PetscCall(TimeMedian(ProbeGemm, &probe, 1, 0.05, &seconds));
-  card->flopRate = 2.0 * GEMM_SIDE * GEMM_SIDE * GEMM_DEPTH / seconds;
+  card->flopRate = FLOPS_PER_TERM * GEMM_SIDE * GEMM_SIDE * GEMM_DEPTH / seconds;
   PetscCallExternal(cublasDestroy, probe.cublas);
   SalvoCallCUDA(cudaFree(probe.memory));
   PetscFunctionReturn(PETSC_SUCCESS);

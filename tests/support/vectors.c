@@ -11,10 +11,11 @@ PetscErrorCode VectorsCompare(const char *what, Vec y, Vec expected, PetscReal t
   PetscCall(VecGetLocalSize(y, &n));
   PetscCall(VecGetArrayRead(y, &entries));
   PetscCall(VecGetArrayRead(expected, &exact));
-  for (PetscInt i = 0; i < n; i++) largest = fmax(largest, fabs(exact[i]));
+  for (PetscInt i = 0; i < n; i++) largest = fmax(largest, PetscAbsScalar(exact[i]));
   for (PetscInt i = 0; i < n; i++)
-    PetscCheck(isfinite(largest) && fabs(entries[i] - exact[i]) <= tolerance * largest, PETSC_COMM_SELF, PETSC_ERR_PLIB,
-               "%s has %.17g in row %" PetscInt_FMT ", not %.17g", what, entries[i], i, exact[i]);
+    PetscCheck(isfinite(largest) && PetscAbsScalar(entries[i] - exact[i]) <= tolerance * largest, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "%s has " SCALAR_FMT " in row %" PetscInt_FMT ", not " SCALAR_FMT, what, SCALAR_PARTS(entries[i]), i,
+               SCALAR_PARTS(exact[i]));
   PetscCall(VecRestoreArrayRead(expected, &exact));
   PetscCall(VecRestoreArrayRead(y, &entries));
   PetscFunctionReturn(PETSC_SUCCESS);

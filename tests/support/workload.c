@@ -1,7 +1,7 @@
 /* Turns a workload's name into its matrix. */
 #include "graph.h"
 
-typedef enum { GRID, BOX, BAND, MESH, RMAT, STOKES } Shape;
+typedef enum { GRID, WAVE, BOX, BAND, MESH, RMAT, STOKES } Shape;
 
 typedef struct {
   const char *name;
@@ -20,8 +20,11 @@ static const Generator generators[] = {
     {"tri", MESH, 2, 1, 1, 0, 1e-3, 0},       {"tet", MESH, 3, 1, 1, 0, 1e-3, 0},      {"rmat", RMAT, 0, 1, 1, 0, 1, 0},
     {"stokes", STOKES, 2, 1, 1, 0, 0, 0},     {"stokes3d", STOKES, 3, 1, 1, 0, 0, 0},  {"thin2d", GRID, 2, 1, 1, 0, 0, 16},
     {"thin3d", GRID, 3, 1, 1, 0, 0, 8},       {"tridiagonal", BAND, 1, 1, 1, 0, 0, 1}, {"banded", BAND, 1, 1, 1, 0, 0, 20},
-    {"dense", BAND, 1, 1, 1, 0, 0, 0},
+    {"dense", BAND, 1, 1, 1, 0, 0, 0},        {"helmholtz2d", WAVE, 2, 1, 1, 0, 0, 0}, {"helmholtz3d", WAVE, 3, 1, 1, 0, 0, 0},
 };
+
+/* Of the Helmholtz operators: ten points to a wavelength, and the imaginary part of its square as a share of the real one. */
+static const double waveNumber = 2 * M_PI / 10, damping = 0.05;
 
 static double Weight(const Generator *generator, PetscInt i, PetscInt j)
 {
@@ -130,11 +133,15 @@ static PetscErrorCode Generate(const Generator *generator, PetscInt size, Mat *A
   Graph           graph;
 
   PetscFunctionBeginUser;
+  PetscCheck(SALVO_COMPLEX || generator->shape != WAVE, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s is complex, and this PETSc has real scalars",
+             generator->name);
   switch (generator->shape) {
   case GRID:
+  case WAVE:
   case BOX:
     PetscCall(GraphFromGrid(generator->dimension, width, size, box, generator->block, &graph));
     PetscCall(CreateLaplacian(generator, &graph, generator->block * (box ? 27 : 2 * generator->dimension + 1), A));
+    if (generator->shape == WAVE) PetscCall(MatShift(*A, -waveNumber * waveNumber * SalvoFromParts(1, damping)));
     break;
   case BAND:
     PetscCall(GraphFromBand(size, width, &graph));
@@ -176,5 +183,39 @@ PetscErrorCode WorkloadCreate(const char *name, Mat *A)
   PetscCall(PetscSNPrintf(path, sizeof path, "%s/%s.mtx.gz", folder ? folder : "../shared/matrices", name));
   PetscCall(PetscTestFile(path, 'r', &collected));
   PetscCall(MatrixRead(collected ? path : name, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Within half a radian, so that a positive diagonal keeps a positive real part. */
+static double Phase(PetscInt row)
+{
+  uint64_t state = Hash((uint64_t)row);
+
+  return RandomUniform(&state) - 0.5;
+}
+
+PetscErrorCode WorkloadCreateWithPhases(const char *name, PetscBool hermitian, Mat *A)
+{
+  const PetscInt *start, *column;
+  PetscScalar    *values;
+  PetscInt        n;
+  bool            real = true;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate(name, A));
+  if (!SALVO_COMPLEX) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetSize(*A, &n, NULL));
+  PetscCall(MatSeqAIJGetCSRAndMemType(*A, &start, &column, NULL, NULL));
+  PetscCall(MatSeqAIJGetArray(*A, &values));
+  for (PetscInt k = 0; k < start[n]; k++) real = real && SalvoIm(values[k]) == 0;
+  for (PetscInt i = 0; real && i < n; i++)
+    for (PetscInt k = start[i]; k < start[i + 1]; k++) {
+      const double angle = Phase(i) + (hermitian ? -1 : 1) * Phase(column[k]), entry = SalvoRe(values[k]);
+
+      values[k] = SalvoFromParts(entry * cos(angle), entry * sin(angle));
+    }
+  PetscCall(MatSeqAIJRestoreArray(*A, &values));
+  /* A file's symmetry may have been noted, of which one kind is now lost. */
+  if (real) PetscCall(MatSetOption(*A, hermitian ? MAT_SYMMETRIC : MAT_HERMITIAN, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

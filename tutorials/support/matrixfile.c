@@ -94,19 +94,36 @@ static PetscErrorCode ParseInteger(Reader *reader, int word, const char *what, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ParseValue(Reader *reader, int word, PetscScalar *value)
+static PetscErrorCode ParseReal(Reader *reader, int word, PetscReal *real)
 {
-  char *text = reader->words[word], *end;
+  char  *text = reader->words[word], *end;
+  double value = strtod(text, &end);
 
   PetscFunctionBeginUser;
-  *value = strtod(text, &end);
   /* Fortran writes 1.5D+03. */
   if (end > text && tolower((unsigned char)*end) == 'd') {
     *end = 'e';
-    *value = strtod(text, &end);
+    value = strtod(text, &end);
   }
   Require(reader, !*end, "the value \"%.40s\" is not a number", text);
-  Require(reader, !PetscIsInfOrNanScalar(*value), "the value %.40s is not finite", text);
+  Require(reader, isfinite(value), "the value %.40s is not finite", text);
+  *real = (PetscReal)value;
+  Require(reader, isfinite(*real), "the value %.40s is too large for this PETSc's single precision", text);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The words from this one on: none for a pattern, and two for a complex number. */
+static PetscErrorCode ParseValue(Reader *reader, int word, PetscScalar *value)
+{
+  PetscReal parts[2] = {1, 0};
+
+  PetscFunctionBeginUser;
+  for (int k = word; k < reader->wordCount; k++) PetscCall(ParseReal(reader, k, &parts[k - word]));
+#if PetscDefined(USE_COMPLEX)
+  *value = PetscCMPLX(parts[0], parts[1]);
+#else
+  *value = parts[0];
+#endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -122,7 +139,7 @@ static PetscErrorCode ReadBanner(Reader *reader)
   PetscCall(ParseChoice(reader, 2, "format", formats, &reader->format));
   PetscCall(ParseChoice(reader, 3, "field", fields, &reader->field));
   PetscCall(ParseChoice(reader, 4, "symmetry", symmetries, &reader->symmetry));
-  Require(reader, reader->field != COMPLEX, "the matrix is complex, and this PETSc has real scalars");
+  Require(reader, PetscDefined(USE_COMPLEX) || reader->field != COMPLEX, "the matrix is complex, and this PETSc has real scalars");
   Require(reader, reader->format != ARRAY || reader->field != PATTERN, "an array cannot be a pattern");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -168,13 +185,14 @@ static PetscErrorCode Store(Reader *reader, PetscInt64 row, PetscInt64 column, P
 
   PetscFunctionBeginUser;
   Require(reader, reader->symmetry != SKEW || side || value == 0, "a skew-symmetric matrix has a zero diagonal");
+  Require(reader, reader->symmetry != HERMITIAN || side || PetscImaginaryPart(value) == 0, "a hermitian matrix has a real diagonal");
   PetscCall(Append(reader, row, column, value));
   if (reader->symmetry == GENERAL || !side) PetscFunctionReturn(PETSC_SUCCESS);
   /* Mirroring a file that lists both triangles would double its entries. */
   Require(reader, reader->side != -side, "entries on both sides of the diagonal; a %s file lists one triangle, a general one both",
           symmetries[reader->symmetry]);
   reader->side = side;
-  PetscCall(Append(reader, column, row, reader->symmetry == SKEW ? -value : value));
+  PetscCall(Append(reader, column, row, reader->symmetry == SKEW ? -value : reader->symmetry == HERMITIAN ? PetscConj(value) : value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -186,9 +204,10 @@ static PetscInt64 FirstRow(const Reader *reader, PetscInt64 column)
 
 static PetscErrorCode ReadEntries(Reader *reader)
 {
-  const char *const layouts[] = {NULL, "VALUE", "ROW COLUMN", "ROW COLUMN VALUE"};
-  const int         words = reader->format == ARRAY ? 1 : reader->field == PATTERN ? 2 : 3;
-  PetscInt64        column = 1, row = FirstRow(reader, column);
+  const char *const layouts[][3] = {
+      [COORDINATE] = {"ROW COLUMN", "ROW COLUMN VALUE", "ROW COLUMN REAL IMAGINARY"}, [ARRAY] = {NULL, "VALUE", "REAL IMAGINARY"}};
+  const int  indices = reader->format == ARRAY ? 0 : 2, parts = reader->field == PATTERN ? 0 : reader->field == COMPLEX ? 2 : 1;
+  PetscInt64 column = 1, row = FirstRow(reader, column);
 
   PetscFunctionBeginUser;
   for (PetscInt64 k = 0; k < reader->declared; k++) {
@@ -196,8 +215,8 @@ static PetscErrorCode ReadEntries(Reader *reader)
 
     PetscCall(ReadWords(reader, PETSC_TRUE));
     Require(reader, reader->wordCount, "the file ends after %" PetscInt64_FMT " of its %" PetscInt64_FMT " entries", k, reader->declared);
-    Require(reader, reader->wordCount == words, "expected \"%s\", separated by spaces", layouts[words]);
-    if (reader->field != PATTERN) PetscCall(ParseValue(reader, words - 1, &value));
+    Require(reader, reader->wordCount == indices + parts, "expected \"%s\", separated by spaces", layouts[reader->format][parts]);
+    PetscCall(ParseValue(reader, indices, &value));
     if (reader->format == COORDINATE) {
       PetscCall(ParseInteger(reader, 0, "row", 1, reader->rows, &row));
       PetscCall(ParseInteger(reader, 1, "column", 1, reader->columns, &column));
@@ -228,7 +247,9 @@ static PetscErrorCode ReadMatrixMarket(Reader *reader, Mat A)
   PetscCall(MatSetSizes(A, reader->rows, reader->columns, reader->rows, reader->columns));
   PetscCall(MatSetPreallocationCOO(A, count, rows, columns));
   PetscCall(MatSetValuesCOO(A, values, INSERT_VALUES));
-  if (reader->symmetry == SYMMETRIC || reader->symmetry == HERMITIAN) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  if (reader->symmetry == GENERAL || reader->symmetry == SKEW) PetscFunctionReturn(PETSC_SUCCESS);
+  if (reader->field != COMPLEX || reader->symmetry == SYMMETRIC) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  if (reader->field != COMPLEX || reader->symmetry == HERMITIAN) PetscCall(MatSetOption(A, MAT_HERMITIAN, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -248,6 +269,16 @@ static PetscErrorCode CheckColumns(const char *path, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A binary file does not name its scalars. Whether the file ends here, or another object starts, tells their width. */
+static bool EndsObject(int descriptor, double length, double offset)
+{
+  PetscInt id = 0, count;
+
+  if (offset + sizeof id > length) return offset == length;
+  if (lseek(descriptor, (off_t)offset, SEEK_SET) < 0 || PetscBinaryRead(descriptor, &id, 1, &count, PETSC_INT)) return false;
+  return id == MAT_FILE_CLASSID || id == VEC_FILE_CLASSID || id == IS_FILE_CLASSID;
+}
+
 /* The header is the class, the rows, the columns and the entries; each row's length, each entry's column and each value follow. */
 static PetscErrorCode ReadBinary(const char *path, int descriptor, Mat A)
 {
@@ -261,8 +292,14 @@ static PetscErrorCode ReadBinary(const char *path, int descriptor, Mat A)
   PetscCall(PetscBinaryRead(descriptor, header, 4, &count, PETSC_INT));
   PetscCheck(header[0] == MAT_FILE_CLASSID, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED,
              "%s: its indices are not this PETSc's %zu bits wide", path, 8 * sizeof(PetscInt));
-  PetscCheck(length >= (4.0 + header[1] + header[3]) * sizeof(PetscInt) + (double)header[3] * sizeof(PetscScalar), PETSC_COMM_SELF,
-             PETSC_ERR_FILE_UNEXPECTED, "%s: the PETSc binary file is cut short", path);
+
+  const double entries = (double)header[3], values = (4.0 + header[1] + entries) * sizeof(PetscInt),
+               end = values + entries * sizeof(PetscScalar);
+
+  for (size_t width = 4; width <= 16 && !EndsObject(descriptor, length, end); width *= 2)
+    PetscCheck(!EndsObject(descriptor, length, values + entries * width), PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED,
+               "%s: its scalars have %zu bytes, and this PETSc's have %zu", path, width, sizeof(PetscScalar));
+  PetscCheck(length >= end, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s: the PETSc binary file is cut short", path);
   /* PETSc expands ${...} in a file's name, so it is given the open file instead. */
   PetscCall(PetscSNPrintf(alias, sizeof alias, "/dev/fd/%d", descriptor));
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_SELF, alias, FILE_MODE_READ, &viewer));
