@@ -9,7 +9,7 @@ using namespace salvo::multivec;
 namespace
 {
 
-constexpr int kRows = 8; // that a thread keeps of x; enough loads to repay a warp's reduction
+constexpr int kRows = ScalarsFor(8); // that a thread keeps of x; enough loads to repay a warp's reduction
 constexpr int kTile = kThreads * kRows;
 constexpr int kBatch = 2;          // vectors in flight
 constexpr int kBlocksPerSM = 3;    // more only contend for memory
@@ -25,6 +25,7 @@ struct Arguments {
   SalvoParts                           out;
   const SalvoScalar                   *x;
   List<const SalvoScalar *, kCapacity> y;
+  bool                                 conjugate;
 };
 
 __device__ void Load(const SalvoScalar *from, int available, bool keep, SalvoScalar (&to)[kRows])
@@ -39,14 +40,14 @@ __device__ void Load(const SalvoScalar *from, int available, bool keep, SalvoSca
 }
 
 template <SalvoReduction kKind>
-__device__ SalvoScalar ReduceRows(const SalvoScalar (&x)[kRows], const SalvoScalar (&y)[kRows], SalvoReal scale)
+__device__ SalvoScalar ReduceRows(const SalvoScalar (&x)[kRows], const SalvoScalar (&y)[kRows], SalvoReal scale, bool conjugate)
 {
   SalvoScalar result = 0;
 #pragma unroll
   for (int k = 0; k < kRows; k++) {
-    if (kKind == SALVO_REDUCE_DOT) result = fma(x[k], y[k], result);
-    else if (kKind == SALVO_REDUCE_SQUARES) result = fma(scale * x[k], scale * x[k], result);
-    else result = SalvoCombine(kKind, result, fabs(x[k]));
+    if (kKind == SALVO_REDUCE_DOT) result = fma(SalvoConjIf(conjugate, x[k]), y[k], result);
+    else if (kKind == SALVO_REDUCE_SQUARES) result = AddSquare(scale * x[k], SalvoRe(result));
+    else result = SalvoCombine(kKind, result, SalvoAbs(x[k]));
   }
   return result;
 }
@@ -77,7 +78,7 @@ __global__ __launch_bounds__(kThreads, kBlocksPerSM) void DotsKernel(const __gri
         Load(a.y[first + min(j + b, count - 1)] + row, j + b < count ? available : 0, tile < a.kept, y[b]);
 #pragma unroll
       for (int b = 0; b < kVectors; b++) {
-        const SalvoScalar result = Reduce(storage[warp]).Reduce(ReduceRows<kKind>(x, y[b], a.scale), Combine<kKind>());
+        const SalvoScalar result = Reduce(storage[warp]).Reduce(ReduceRows<kKind>(x, y[b], a.scale, a.conjugate), Combine<kKind>());
         if (lane == 0 && j + b < count) results[warp][j + b] = SalvoCombine(kKind, results[warp][j + b], result);
       }
     }
@@ -107,8 +108,14 @@ cudaError_t LaunchDots(const SalvoDots &dots, SalvoCard card, SalvoParts out, cu
   const int                  groups = std::max(1, kBlocksPerSM * card.multiprocessors / out.parts);
   const int                  group = CeilDiv(dots.ny, groups * kBatch) * kBatch;
   const int                  kept = card.cacheBytes / 2 / (sizeof(SalvoScalar) * kTile * (dots.ny + (kKind == SALVO_REDUCE_DOT)));
-  const Arguments<kCapacity> arguments = {
-      dots.n, group, kept, dots.scale, out, dots.x[0], {dots.y, kKind == SALVO_REDUCE_DOT ? dots.ny : 0}};
+  const Arguments<kCapacity> arguments = {dots.n,
+                                          group,
+                                          kept,
+                                          dots.scale,
+                                          out,
+                                          dots.x[0],
+                                          {dots.y, kKind == SALVO_REDUCE_DOT ? dots.ny : 0},
+                                          dots.conjugation != SALVO_CONJUGATE_NONE};
   return LaunchOverlapped<DotsKernel<kKind, kCapacity>>(dim3(out.parts, CeilDiv(dots.ny, group)), kThreads, stream, arguments);
 }
 

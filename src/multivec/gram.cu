@@ -1,5 +1,6 @@
 // All inner products of two sets of vectors. A thread has no room for that many sums, so a warp holds them in tensor-core fragments.
 #include "reduce.cuh"
+#include <sys/cuda/access.cuh>
 #include <sys/cuda/mma.cuh>
 
 using namespace salvo;
@@ -8,14 +9,16 @@ using namespace salvo::multivec;
 namespace
 {
 
-constexpr int kGramWarps = 4; // one for each tile of the largest result
-constexpr int kSide = 8;      // vectors to a fragment
-constexpr int kStep = 16;     // rows that a warp takes at once: a cache line of each vector
+constexpr int kGramWarps = 4;                                        // one for each tile of the largest result
+constexpr int kSide = 8;                                             // vectors to a fragment
+constexpr int kStep = 16;                                            // rows that a warp takes at once: a cache line of doubles
+constexpr int kMostFragments = SALVO_MULTIVEC_MAX_BLOCK / 2 / kSide; // on a tile's side
 
-// As many as the registers allow, given a tile's fragments on each side. ptxas refuses the multiply with fewer than 64.
+// As many as the registers allow, given a tile's fragments on each side. ptxas refuses the multiply with fewer than 64, and
+// floats need more for their high and low parts.
 constexpr int BlocksPerSM(int x, int y)
 {
-  return 512 / std::max(64, 9 * CeilDiv(x, 2) * y + 10 * (x + y) + 25);
+  return 512 / std::max(64, SALVO_PARTS * (9 * CeilDiv(x, 2) * y + 10 * (x + y)) + SALVO_BY_PRECISION(25, 60));
 }
 
 using Vectors = List<const SalvoScalar *, SALVO_MULTIVEC_MAX_BLOCK>;
@@ -25,6 +28,7 @@ struct Arguments {
   int         nx, ny;
   SalvoParts  out;
   Vectors     x, y;
+  bool        conjugate;
 };
 
 // Picks a lane's vector in each fragment, and returns the union of their addresses' bits. Places past the end of the list repeat its
@@ -49,7 +53,7 @@ __device__ void Load(const SalvoScalar *const (&vectors)[kFragments], SalvoOffse
   if (inPairs) {
 #pragma unroll
     for (int i = 0; i < 2 * kFragments; i++) {
-      const double2 pair = reinterpret_cast<const double2 *>(vectors[i / 2] + row)[i % 2];
+      const Pair pair = reinterpret_cast<const Pair *>(vectors[i / 2] + row)[i % 2];
       to[i / 2][i % 2 * 2] = pair.x;
       to[i / 2][i % 2 * 2 + 1] = pair.y;
     }
@@ -61,14 +65,14 @@ __device__ void Load(const SalvoScalar *const (&vectors)[kFragments], SalvoOffse
 
 // The tensor cores take the fragments of x in twos, so a lone one is paired with itself.
 template <int kX, int kY>
-__device__ void MultiplyAdd(const SalvoScalar (&x)[kX][4], const SalvoScalar (&y)[kY][4], SalvoScalar (&sums)[kX][kY][2])
+__device__ void MultiplyAdd(const SalvoScalar (&x)[kX][4], const SalvoScalar (&y)[kY][4], bool conjugate, SalvoScalar (&sums)[kX][kY][2])
 {
   constexpr int kPairs = CeilDiv(kX, 2);
 #pragma unroll
   for (int i = 0; i < 4 * kPairs * kY; i++) {
     const int   f = i % kPairs * 2, g = i / kPairs % kY, k = i / kPairs / kY, partner = f + (kX > 1);
     SalvoScalar dropped[2] = {};
-    Mma(sums[f][g], kX > 1 ? sums[partner][g] : dropped, x[f][k], x[partner][k], y[g][k]);
+    Mma(sums[f][g], kX > 1 ? sums[partner][g] : dropped, SalvoConjIf(conjugate, x[f][k]), SalvoConjIf(conjugate, x[partner][k]), y[g][k]);
   }
 }
 
@@ -84,7 +88,7 @@ __global__ __launch_bounds__(32 * kGramWarps, BlocksPerSM(kX, kY)) void GramKern
   SalvoScalar            sums[kX][kY][2] = {};
   const uintptr_t        addressBits =
       Select(a.x, a.nx, warp % tilesX * kTileX + member, x) | Select(a.y, a.ny, warp % tiles / tilesX * kTileY + member, y);
-  const bool aligned = __all_sync(~0u, addressBits % sizeof(double2) == 0);
+  const bool aligned = __all_sync(~0u, addressBits % alignof(Pair) == 0);
   AwaitPredecessor();
 #pragma unroll 1
   for (SalvoOffset row = (blockIdx.x * slices + warp / tiles) * kStep; row < a.n; row += gridDim.x * slices * kStep) {
@@ -95,7 +99,7 @@ __global__ __launch_bounds__(32 * kGramWarps, BlocksPerSM(kX, kY)) void GramKern
     };
     if (aligned && row + kStep <= a.n) load(true);
     else load(false);
-    MultiplyAdd(xs, ys, sums);
+    MultiplyAdd(xs, ys, a.conjugate, sums);
   }
 #pragma unroll
   for (int i = 0; i < 2 * kX * kY; i++) {
@@ -113,10 +117,10 @@ __global__ __launch_bounds__(32 * kGramWarps, BlocksPerSM(kX, kY)) void GramKern
 
 int Fragments(int vectors)
 {
-  return vectors <= kSide ? 1 : vectors <= 2 * kSide ? 2 : 4;
+  return vectors <= kSide ? 1 : vectors <= 2 * kSide ? 2 : kMostFragments;
 }
 
-template <int kX = 4, int kY = 4>
+template <int kX = kMostFragments, int kY = kMostFragments>
 cudaError_t LaunchGram(const Arguments &a, cudaStream_t stream)
 {
   if constexpr (kX > 1)
@@ -136,5 +140,6 @@ int SalvoGramCountParts(const SalvoDots *dots, SalvoCard card)
 
 int SalvoGramLaunch(const SalvoDots *dots, SalvoParts out, SalvoStream stream)
 {
-  return LaunchGram({dots->n, dots->nx, dots->ny, out, {dots->x, dots->nx}, {dots->y, dots->ny}}, stream);
+  return LaunchGram({dots->n, dots->nx, dots->ny, out, {dots->x, dots->nx}, {dots->y, dots->ny}, dots->conjugation != SALVO_CONJUGATE_NONE},
+                    stream);
 }

@@ -9,16 +9,16 @@ using namespace salvo::multivec;
 namespace
 {
 
-constexpr int kSide = 8;   // outputs to a fragment, and rows to half of one
-constexpr int kDepth = 4;  // inputs to a multiplication
-constexpr int kLoads = 16; // of inputs, that a lane has in flight
+constexpr int kSide = 8;                 // outputs to a fragment, and rows to half of one
+constexpr int kDepth = 4;                // inputs to a multiplication
+constexpr int kLoads = 16 / SALVO_WORDS; // of inputs, that a lane has in flight
 constexpr int kBlocksPerSM = 2;
 
-// A warp holds four fragments of sums, so fewer outputs leave it more rows.
+// A warp holds a fixed number of sums, so fewer outputs leave it more rows.
 template <int kInputs_, int kOutputs_>
 struct Shape {
   static constexpr int kInputs = kInputs_, kOutputs = kOutputs_, kFragments = kOutputs / kSide;
-  static constexpr int kRows = 8 / kFragments; // of a lane
+  static constexpr int kRows = 8 / SALVO_WORDS / kFragments; // of a lane
   static constexpr int kSteps = kLoads / kRows, kTile = kWarps * kSide * kRows;
 };
 
@@ -109,7 +109,7 @@ cudaError_t LaunchMix(const SalvoUpdate &u, SalvoCard card, cudaStream_t stream)
   std::copy_n(u.x, u.nx, operands.x);
   std::copy_n(u.y, u.ny, operands.y);
   for (int j = 0; j < u.ny; j++)
-    for (int i = 0; i < u.nx; i++) operands.c[i / kDepth][j][i % kDepth] = u.c[i + j * u.ldc];
+    for (int i = 0; i < u.nx; i++) operands.c[i / kDepth][j][i % kDepth] = List<SalvoScalar, 1>(u.c + i + j * u.ldc, 1).at[0];
   const int blocks = BalancedBlocks(CeilDiv<SalvoOffset>(u.n, S::kTile), kBlocksPerSM * card.multiprocessors);
   return LaunchOverlapped<MixKernel<S>>(blocks, kThreads, stream, Sizes{u.n, u.nx, u.ny, u.beta}, operands);
 }

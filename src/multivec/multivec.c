@@ -5,8 +5,8 @@
 #ifdef SALVO_HAVE_CUDA
 
 enum {
-  MAILBOX = SALVO_MULTIVEC_MAX_BLOCK * SALVO_MULTIVEC_MAX_BLOCK,
-  HOST_PARTS = 2048,       /* up to here, adding the parts on the host beats a launch that adds them */
+  HOST_PARTS = 2048, /* up to here, adding the parts on the host beats a launch that adds them */
+  MAILBOX = PetscMax(SALVO_MULTIVEC_MAX_BLOCK * SALVO_MULTIVEC_MAX_BLOCK, SALVO_MULTIVEC_MAX + HOST_PARTS),
   BLOCK_PARTS = 512,       /* the same for each block of a kernel that needs the sums */
   LEAST_SCRATCH = 1 << 17, /* serves any call with one vector on either side */
   SPINS_PER_QUERY = 1 << 18
@@ -72,12 +72,12 @@ static SalvoScalar *Expect(SalvoScalar *slots, size_t length)
 
 static PetscErrorCode Await(const void *slots, size_t length, SalvoStream stream)
 {
-  const uint64_t *bits = slots, *end = bits + length;
-  cudaError_t     status = cudaErrorNotReady;
+  const SalvoBits *bits = slots, *end = bits + length * SALVO_PARTS;
+  cudaError_t      status = cudaErrorNotReady;
 
   PetscFunctionBegin;
   for (unsigned spins = 1;; spins++) {
-    while (bits < end && __atomic_load_n(bits, __ATOMIC_ACQUIRE) != UINT64_MAX) bits++;
+    while (bits < end && __atomic_load_n(bits, __ATOMIC_ACQUIRE) != ~(SalvoBits)0) bits++;
     if (bits == end) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCheck(status == cudaErrorNotReady, PETSC_COMM_SELF, PETSC_ERR_GPU, "A reduction ended without its result. CUDA: %s",
                cudaGetErrorString(status));
@@ -126,8 +126,9 @@ static PetscErrorCode ReduceOnce(const SalvoDots *dots, SalvoScalar results[], s
 PetscErrorCode SalvoMultivecReduce(const SalvoDots *dots, SalvoScalar results[], SalvoStream stream)
 {
   /* A single vector goes on the left, which leaves the results where they are. */
-  const SalvoDots all = dots->ny == 1 && dots->nx > 1 ? (SalvoDots){dots->kind, dots->n, 1, dots->nx, dots->y, dots->x, 1} : *dots;
-  const int       most = all.nx == 1 ? SALVO_MULTIVEC_MAX : SALVO_MULTIVEC_MAX_BLOCK;
+  const SalvoDots all =
+      dots->ny == 1 && dots->nx > 1 ? (SalvoDots){dots->kind, dots->n, 1, dots->nx, dots->y, dots->x, 1, -dots->conjugation} : *dots;
+  const int most = all.nx == 1 ? SALVO_MULTIVEC_MAX : SALVO_MULTIVEC_MAX_BLOCK;
 
   PetscFunctionBegin;
   if (!all.n) {
@@ -137,10 +138,13 @@ PetscErrorCode SalvoMultivecReduce(const SalvoDots *dots, SalvoScalar results[],
   PetscCall(WorkSetUp());
   for (int j = 0; j < all.ny; j += most)
     for (int i = 0; i < all.nx; i += most) {
-      const SalvoDots some = {all.kind, all.n, PetscMin(most, all.nx - i), PetscMin(most, all.ny - j), all.x + i, all.y + j, all.scale};
+      const SalvoDots some = {all.kind,  all.n,          PetscMin(most, all.nx - i), PetscMin(most, all.ny - j), all.x + i, all.y + j,
+                              all.scale, all.conjugation};
 
       PetscCall(ReduceOnce(&some, results + i + (size_t)j * all.nx, all.nx, stream));
     }
+  if (SALVO_COMPLEX && all.conjugation == SALVO_CONJUGATE_Y)
+    for (size_t k = 0; k < (size_t)all.nx * all.ny; k++) results[k] = SalvoConj(results[k]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,9 +180,10 @@ PetscErrorCode SalvoMultivecPointwise(SalvoOffset n, const SalvoScalar *x, const
 PetscErrorCode SalvoMultivecProject(SalvoOffset n, int count, const SalvoScalar *const basis[], SalvoScalar *v, SalvoScalar h[],
                                     SalvoReal *squares, SalvoStream stream)
 {
-  const SalvoDots   dots = {SALVO_REDUCE_DOT, n, 1, count, (const SalvoScalar *const *)&v, basis, 1};
+  const SalvoDots   dots = {SALVO_REDUCE_DOT, n, 1, count, (const SalvoScalar *const *)&v, basis, 1, SALVO_CONJUGATE_X};
   const SalvoUpdate update = {.n = n, .nx = count, .ny = 1, .x = basis, .y = &v, .beta = 1};
   SalvoParts        products = {.count = count}, norm = {.count = 1};
+  SalvoScalar       sum;
 
   PetscFunctionBegin;
   PetscCall(WorkSetUp());
@@ -194,7 +199,8 @@ PetscErrorCode SalvoMultivecProject(SalvoOffset n, int count, const SalvoScalar 
     products = (SalvoParts){products.at - count, count, 1};
   }
   SalvoCallCUDA(SalvoProjectLaunch(&update, products, Expect(work.mailbox, count), norm, stream));
-  PetscCall(Collect(SALVO_REDUCE_SQUARES, norm, work.mailbox + count, squares, 1, 1, stream));
+  PetscCall(Collect(SALVO_REDUCE_SQUARES, norm, work.mailbox + count, &sum, 1, 1, stream));
+  *squares = SalvoRe(sum);
   PetscCall(Await(work.mailbox, count, stream));
   PetscCall(PetscArraycpy(h, work.mailbox, count));
   PetscFunctionReturn(PETSC_SUCCESS);

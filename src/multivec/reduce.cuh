@@ -11,12 +11,19 @@ namespace salvo::multivec
 constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / 32;
 
-// A launch costs more as its arguments grow, so each kernel comes in a few capacities.
+// Counts of rows are tuned by their bytes: this many scalars take the room of that many doubles.
+constexpr int ScalarsFor(int doubles)
+{
+  return doubles * sizeof(double) / sizeof(SalvoScalar);
+}
+
+// A launch costs more as its arguments grow, so each kernel comes in a few capacities. Lists are copied as bytes, since C aligns a
+// complex number less strictly than a kernel does.
 template <typename T, int kCapacity>
 struct List {
   T at[kCapacity];
 
-  List(const T *from, int count) { std::copy_n(from, count, at); }
+  List(const void *from, int count) { std::copy_n(static_cast<const char *>(from), count * sizeof(T), reinterpret_cast<char *>(at)); }
   __device__ const T &operator[](int i) const { return at[i]; }
 };
 
@@ -25,10 +32,16 @@ struct Combine {
   __device__ SalvoScalar operator()(SalvoScalar a, SalvoScalar b) const { return SalvoCombine(kKind, a, b); }
 };
 
+__device__ inline SalvoReal AddSquare(SalvoScalar z, SalvoReal sum)
+{
+  return fma(SalvoRe(z), SalvoRe(z), SALVO_COMPLEX ? fma(SalvoIm(z), SalvoIm(z), sum) : sum);
+}
+
 // A NaN may carry any payload from the operands, the host's mark for a missing part included.
 __device__ inline void Publish(SalvoScalar *to, SalvoScalar value)
 {
-  *to = isnan(value) ? __longlong_as_double(0x7ff8000000000000) : value;
+  const auto plain = [](SalvoReal x) { return isnan(x) ? SalvoFromBits(SALVO_BY_PRECISION(0x7ff8000000000000, 0x7fc00000)) : x; };
+  *to = SalvoFromParts(plain(SalvoRe(value)), plain(SalvoIm(value)));
 }
 
 __device__ inline void PublishPart(const SalvoParts &out, int result, SalvoScalar value)

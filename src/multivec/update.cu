@@ -10,10 +10,10 @@ namespace
 
 constexpr int kFew = 4; // inputs
 
-// A thread sums kRows rows, with kBatch inputs in flight.
-template <int kInputs_, int kRows_, int kBatch_, int kBlocksPerSM_>
+// A thread sums as many rows as take the room of kDoubles, with kBatch inputs in flight.
+template <int kInputs_, int kDoubles, int kBatch_, int kBlocksPerSM_>
 struct Shape {
-  static constexpr int kInputs = kInputs_, kRows = kRows_, kBatch = kBatch_, kBlocksPerSM = kBlocksPerSM_;
+  static constexpr int kInputs = kInputs_, kRows = ScalarsFor(kDoubles), kBatch = kBatch_, kBlocksPerSM = kBlocksPerSM_;
   static constexpr int kTile = kThreads * kRows;
 
   // A long list would only push the output, which is needed next, out of L2.
@@ -70,7 +70,7 @@ __device__ __forceinline__ SalvoReal UpdateTile(const Operands<S> &a, const Salv
   forEachRow([&](int k) {
     if (k * kThreads >= available) return;
     a.y[row + k * kThreads] = sums[k];
-    squares = fma(sums[k], sums[k], squares);
+    squares = AddSquare(sums[k], squares);
   });
   return squares;
 }
@@ -95,8 +95,8 @@ __global__ __launch_bounds__(kThreads, S::kBlocksPerSM) void ProjectKernel(const
     SalvoScalar sum = 0;
 #pragma unroll 16
     for (int p = 0; p < h.parts; p++) sum += h.at[p * h.count + threadIdx.x];
-    c[threadIdx.x] = -sum;
-    if (blockIdx.x == 0) Publish(coefficients + threadIdx.x, sum);
+    c[threadIdx.x] = -SalvoConj(sum);
+    if (blockIdx.x == 0) Publish(coefficients + threadIdx.x, SalvoConj(sum));
   }
   __syncthreads();
   SalvoReal squares = 0;

@@ -14,38 +14,50 @@ static struct {
   struct _MatOps ops;
 } stock;
 
-static PetscErrorCode Apply(Mat A, PetscBool transpose, Vec x, Vec addend, Vec y)
+static PetscErrorCode Apply(Mat A, SalvoSpmvForm form, Vec x, Vec addend, Vec y)
 {
+  PetscErrorCode (*const multiply[])(Mat, Vec, Vec) = {stock.ops.mult, stock.ops.multtranspose, stock.ops.multhermitiantranspose};
+  PetscErrorCode (*const add[])(Mat, Vec, Vec, Vec) = {stock.ops.multadd, stock.ops.multtransposeadd, stock.ops.multhermitiantransposeadd};
   MatInfo info;
 
   PetscFunctionBegin;
   PetscUseTypeMethod(A, getinfo, MAT_LOCAL, &info);
   /* The kernels count in 32 bits, with a tile to spare. */
   if (PetscMax(info.nz_used, PetscMax(A->rmap->n, A->cmap->n)) < INT32_MAX - UINT16_MAX)
-    PetscCall(SalvoSpmvApply(A, (SalvoIndex)info.nz_used, transpose, x, addend, y));
-  else if (addend) PetscCall((transpose ? stock.ops.multtransposeadd : stock.ops.multadd)(A, x, addend, y));
-  else PetscCall((transpose ? stock.ops.multtranspose : stock.ops.mult)(A, x, y));
+    PetscCall(SalvoSpmvApply(A, (SalvoIndex)info.nz_used, form, x, addend, y));
+  else if (addend) PetscCall(add[form](A, x, addend, y));
+  else PetscCall(multiply[form](A, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMult_Salvo(Mat A, Vec x, Vec y)
 {
-  return Apply(A, PETSC_FALSE, x, NULL, y);
+  return Apply(A, SALVO_SPMV_DIRECT, x, NULL, y);
 }
 
 static PetscErrorCode MatMultAdd_Salvo(Mat A, Vec x, Vec addend, Vec y)
 {
-  return Apply(A, PETSC_FALSE, x, addend, y);
+  return Apply(A, SALVO_SPMV_DIRECT, x, addend, y);
 }
 
 static PetscErrorCode MatMultTranspose_Salvo(Mat A, Vec x, Vec y)
 {
-  return Apply(A, PETSC_TRUE, x, NULL, y);
+  return Apply(A, SALVO_SPMV_TRANSPOSE, x, NULL, y);
 }
 
 static PetscErrorCode MatMultTransposeAdd_Salvo(Mat A, Vec x, Vec addend, Vec y)
 {
-  return Apply(A, PETSC_TRUE, x, addend, y);
+  return Apply(A, SALVO_SPMV_TRANSPOSE, x, addend, y);
+}
+
+static PetscErrorCode MatMultHermitianTranspose_Salvo(Mat A, Vec x, Vec y)
+{
+  return Apply(A, SALVO_SPMV_HERMITIAN, x, NULL, y);
+}
+
+static PetscErrorCode MatMultHermitianTransposeAdd_Salvo(Mat A, Vec x, Vec addend, Vec y)
+{
+  return Apply(A, SALVO_SPMV_HERMITIAN, x, addend, y);
 }
 
 static PetscErrorCode Adopt(Mat A);
@@ -83,8 +95,10 @@ static void Install(Mat A)
 {
   A->ops->mult = MatMult_Salvo;
   A->ops->multadd = MatMultAdd_Salvo;
-  A->ops->multtranspose = A->ops->multhermitiantranspose = MatMultTranspose_Salvo;
-  A->ops->multtransposeadd = A->ops->multhermitiantransposeadd = MatMultTransposeAdd_Salvo;
+  A->ops->multtranspose = MatMultTranspose_Salvo;
+  A->ops->multtransposeadd = MatMultTransposeAdd_Salvo;
+  A->ops->multhermitiantranspose = MatMultHermitianTranspose_Salvo;
+  A->ops->multhermitiantransposeadd = MatMultHermitianTransposeAdd_Salvo;
   A->ops->bindtocpu = MatBindToCPU_Salvo;
   A->ops->duplicate = MatDuplicate_Salvo;
 }

@@ -98,7 +98,7 @@ static PetscErrorCode TryAllocate(size_t bytes, SalvoStream stream, void **block
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Codes are kept if they take under a quarter of the matrix's memory and serve most of its entries. */
+/* Codes are kept if they take under a quarter of the memory of a matrix of doubles, and serve most of its entries. */
 static PetscErrorCode Encode(Multiplier *m, SalvoStream stream)
 {
   const size_t bytes = SalvoSpmvCodeBytes(&m->csr), matrix = 12 * (size_t)m->csr.entries + 4 * (size_t)m->csr.rows;
@@ -169,10 +169,10 @@ static PetscErrorCode MultiplyByZero(PetscInt length, const SalvoSpmvOperands *o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoSpmvApply(Mat A, SalvoIndex entries, PetscBool transpose, Vec x, Vec addend, Vec y)
+PetscErrorCode SalvoSpmvApply(Mat A, SalvoIndex entries, SalvoSpmvForm form, Vec x, Vec addend, Vec y)
 {
   const Vec     inputs[] = {x, addend};
-  const bool    apart = addend && addend != y;
+  const bool    apart = addend && addend != y, transpose = form != SALVO_SPMV_DIRECT;
   Plan         *plan = NULL;
   SalvoOperands in, out;
   SalvoStream   stream;
@@ -187,7 +187,8 @@ PetscErrorCode SalvoSpmvApply(Mat A, SalvoIndex entries, PetscBool transpose, Ve
                                                 : addend ? out.device[0]
                                                          : NULL,
                                       .y = out.device[0],
-                                      .count = 1};
+                                      .count = 1,
+                                      .conjugate = form == SALVO_SPMV_HERMITIAN};
   if (!plan) PetscCall(MultiplyByZero(transpose ? A->cmap->n : A->rmap->n, &operands, stream));
   else if (transpose) PetscCall(MultiplyTransposed(plan, A->hdr.state, &operands, stream));
   else PetscCall(Multiply(&plan->direct, &operands, stream));

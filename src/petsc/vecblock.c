@@ -21,7 +21,7 @@ static PetscErrorCode CheckSets(PetscInt nx, const Vec x[], PetscInt ny, const V
 }
 
 /*@
-  VecSalvoBlockDot - Computes all inner products of two sets of vectors
+  VecSalvoBlockDot - Computes all inner products of two sets of vectors, G = X^H Y
 
   Collective
 
@@ -32,7 +32,7 @@ static PetscErrorCode CheckSets(PetscInt nx, const Vec x[], PetscInt ny, const V
 - y  - the second set, which may share vectors with `x`
 
   Output Parameter:
-. G - `nx` by `ny`, by columns: `G[i + j * nx]` is the product of `x[i]` and `y[j]`
+. G - `nx` by `ny`, by columns: `G[i + j * nx]` is the product of the conjugate of `x[i]` and `y[j]`, as from `VecDot(y[j], x[i])`
 
   Note:
   If Salvo's kernels serve `y[0]`, they run, with one reduction, and the other vectors may be of any type. Otherwise this is a
@@ -48,7 +48,7 @@ PetscErrorCode VecSalvoBlockDot(PetscInt nx, const Vec x[], PetscInt ny, const V
   PetscAssertPointer(G, 5);
 #ifdef SALVO_HAVE_VEC_OPS
   if (SalvoVecOpsInstalled(y[0])) {
-    PetscCall(SalvoVecDots(nx, x, ny, y, G));
+    PetscCall(SalvoVecDots(SALVO_CONJUGATE_X, nx, x, ny, y, G));
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, G, nx * ny, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)y[0])));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

@@ -25,7 +25,7 @@ PetscErrorCode SalvoVecOpsRegisterEvents(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoVecDots(PetscInt nx, const Vec x[], PetscInt ny, const Vec y[], PetscScalar results[])
+PetscErrorCode SalvoVecDots(SalvoConjugation conjugation, PetscInt nx, const Vec x[], PetscInt ny, const Vec y[], PetscScalar results[])
 {
   const PetscInt n = x[0]->map->n;
   SalvoOperands  left, right;
@@ -35,7 +35,7 @@ PetscErrorCode SalvoVecDots(PetscInt nx, const Vec x[], PetscInt ny, const Vec y
   PetscCall(SalvoOperationBegin(SALVO_VecDot, &stream));
   PetscCall(SalvoOperandsGet(nx, x, PETSC_MEMORY_ACCESS_READ, stream, &left));
   PetscCall(SalvoOperandsGet(ny, y, PETSC_MEMORY_ACCESS_READ, stream, &right));
-  const SalvoDots dots = {SALVO_REDUCE_DOT, n, (int)nx, (int)ny, SalvoInputs(&left), SalvoInputs(&right), 1};
+  const SalvoDots dots = {SALVO_REDUCE_DOT, n, (int)nx, (int)ny, SalvoInputs(&left), SalvoInputs(&right), 1, conjugation};
   PetscCall(SalvoMultivecReduce(&dots, results, stream));
   PetscCall(SalvoOperandsRestore(&right));
   PetscCall(SalvoOperandsRestore(&left));
@@ -83,21 +83,24 @@ static PetscErrorCode ReduceSelf(Vec x, SalvoReduction kind, PetscReal scale, Pe
 {
   SalvoOperands in;
   SalvoStream   stream;
+  PetscScalar   reduced;
 
   PetscFunctionBegin;
   PetscCall(SalvoOperationBegin(SALVO_VecNorm, &stream));
   PetscCall(SalvoOperandsGet(1, &x, PETSC_MEMORY_ACCESS_READ, stream, &in));
-  const SalvoDots dots = {kind, x->map->n, 1, 1, SalvoInputs(&in), SalvoInputs(&in), scale};
-  PetscCall(SalvoMultivecReduce(&dots, result, stream));
+  const SalvoDots dots = {kind, x->map->n, 1, 1, SalvoInputs(&in), SalvoInputs(&in), scale, SALVO_CONJUGATE_NONE};
+  PetscCall(SalvoMultivecReduce(&dots, &reduced, stream));
+  *result = PetscRealPart(reduced);
   PetscCall(SalvoOperandsRestore(&in));
   PetscCall(SalvoOperationEnd(SALVO_VecNorm, stream, (kind == SALVO_REDUCE_SQUARES ? 2.0 : kind == SALVO_REDUCE_ABS) * x->map->n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A rank's sum of squares goes into one of three bins, so that one reduction serves the whole range. A sum outside 2^-900 to 2^900 may
-   have lost terms or overflowed, and is taken again with the entries scaled by 2^600 or 2^-600. */
+/* A rank's sum of squares goes into one of three bins, so that one reduction serves the whole range. A sum beyond 2^SAFE_EXPONENT or
+   its inverse may have overflowed or lost terms, and is taken again with the entries scaled by 2^SCALE_EXPONENT or its inverse. That scale
+   leaves room for 2^40 entries of the greatest size, and keeps the square of the least. */
 enum { SMALL, ORDINARY, LARGE, BINS };
-enum { SAFE_EXPONENT = 900, SCALE_EXPONENT = 600 };
+enum { SAFE_EXPONENT = SALVO_BY_PRECISION(900, 90), SCALE_EXPONENT = SALVO_BY_PRECISION(600, 86) };
 
 static PetscErrorCode BinSquares(Vec x, PetscReal bins[BINS])
 {
@@ -152,27 +155,52 @@ static PetscErrorCode VecNormLocal_Salvo(Vec x, NormType type, PetscReal *norm)
   return NormOver(MPI_COMM_SELF, x, type, norm);
 }
 
-static PetscErrorCode VecMDotLocal_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
-{
-  return SalvoVecDots(1, &x, count, y, results);
-}
-
-static PetscErrorCode VecMDot_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
+static PetscErrorCode DotsOverRanks(SalvoConjugation conjugation, Vec x, PetscInt count, const Vec y[], PetscScalar results[])
 {
   PetscFunctionBegin;
-  PetscCall(SalvoVecDots(1, &x, count, y, results));
+  PetscCall(SalvoVecDots(conjugation, 1, &x, count, y, results));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, results, count, MPIU_SCALAR, MPIU_SUM, x->hdr.comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode VecMDotLocal_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
+{
+  return SalvoVecDots(SALVO_CONJUGATE_Y, 1, &x, count, y, results);
+}
+
+static PetscErrorCode VecMDot_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
+{
+  return DotsOverRanks(SALVO_CONJUGATE_Y, x, count, y, results);
+}
+
 static PetscErrorCode VecDotLocal_Salvo(Vec x, Vec y, PetscScalar *result)
 {
-  return SalvoVecDots(1, &x, 1, &y, result);
+  return VecMDotLocal_Salvo(x, 1, &y, result);
 }
 
 static PetscErrorCode VecDot_Salvo(Vec x, Vec y, PetscScalar *result)
 {
   return VecMDot_Salvo(x, 1, &y, result);
+}
+
+static PetscErrorCode VecMTDotLocal_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
+{
+  return SalvoVecDots(SALVO_CONJUGATE_NONE, 1, &x, count, y, results);
+}
+
+static PetscErrorCode VecMTDot_Salvo(Vec x, PetscInt count, const Vec y[], PetscScalar results[])
+{
+  return DotsOverRanks(SALVO_CONJUGATE_NONE, x, count, y, results);
+}
+
+static PetscErrorCode VecTDotLocal_Salvo(Vec x, Vec y, PetscScalar *result)
+{
+  return VecMTDotLocal_Salvo(x, 1, &y, result);
+}
+
+static PetscErrorCode VecTDot_Salvo(Vec x, Vec y, PetscScalar *result)
+{
+  return VecMTDot_Salvo(x, 1, &y, result);
 }
 
 static PetscErrorCode VecDotNorm2_Salvo(Vec s, Vec t, PetscScalar *dot, PetscScalar *squares)
@@ -181,7 +209,7 @@ static PetscErrorCode VecDotNorm2_Salvo(Vec s, Vec t, PetscScalar *dot, PetscSca
   PetscScalar results[2];
 
   PetscFunctionBegin;
-  PetscCall(VecMDot_Salvo(t, 2, both, results));
+  PetscCall(DotsOverRanks(SALVO_CONJUGATE_X, t, 2, both, results));
   *dot = results[0];
   *squares = results[1];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -233,10 +261,14 @@ void SalvoVecOpsInstall(Vec v)
 {
   struct _VecOps *ops = v->ops;
 
-  ops->dot = ops->tdot = VecDot_Salvo;
-  ops->dot_local = ops->tdot_local = VecDotLocal_Salvo;
-  ops->mdot = ops->mtdot = VecMDot_Salvo;
-  ops->mdot_local = ops->mtdot_local = VecMDotLocal_Salvo;
+  ops->dot = VecDot_Salvo;
+  ops->dot_local = VecDotLocal_Salvo;
+  ops->tdot = VecTDot_Salvo;
+  ops->tdot_local = VecTDotLocal_Salvo;
+  ops->mdot = VecMDot_Salvo;
+  ops->mdot_local = VecMDotLocal_Salvo;
+  ops->mtdot = VecMTDot_Salvo;
+  ops->mtdot_local = VecMTDotLocal_Salvo;
   ops->norm = VecNorm_Salvo;
   ops->norm_local = VecNormLocal_Salvo;
   ops->dotnorm2 = VecDotNorm2_Salvo;

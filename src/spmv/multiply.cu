@@ -8,31 +8,38 @@ using namespace salvo::spmv;
 namespace
 {
 
-constexpr int kBlocksPerSM = 12;     // enough tiles in flight to cover the trips for a tile, its values and x
-constexpr int kPlainBlocksPerSM = 8; // a thread holds its whole share in registers
-constexpr int kLookAhead = 2048;     // tiles; more than a card holds at once
-constexpr int kGathers = 7;          // that a lane of a patterned tile has in flight
-constexpr int kStrayBatch = 3;       // of a plain tile among encoded ones, which must make do with their registers
+constexpr int kBlocksPerSM = 12 / SALVO_WORDS;     // enough tiles in flight to cover the trips for a tile, its values and x
+constexpr int kPlainBlocksPerSM = 8 / SALVO_WORDS; // a thread holds its whole share in registers
+constexpr int kLookAhead = 2048;                   // tiles; more than a card holds at once
+constexpr int kGathers = 7;                        // that a lane of a patterned tile has in flight
+constexpr int kStrayBatch = 3;                     // of a plain tile among encoded ones, which must make do with their registers
 
-template <int kOutputs>
+template <bool kMagnitude>
 struct Storage {
-  alignas(128) SalvoScalar terms[kOutputs][kCapacity];
+  alignas(128) SalvoScalar terms[kCapacity];
   uint4       code[kCodeChunks];
   ScanStorage scan;
+  SalvoReal   magnitudes[kMagnitude ? kCapacity : 1];
 
   __device__ uint16_t *Words() { return reinterpret_cast<uint16_t *>(code); }
 };
 
+struct Outputs {
+  Output<SalvoScalar> product;
+  Output<SalvoReal>   magnitude;
+};
+
+template <typename T>
 struct StoredTerms {
-  const uint16_t    *words;
-  const SalvoScalar *terms;
+  const uint16_t *words;
+  const T        *terms;
 
   template <int kLanes>
-  __device__ SalvoScalar Sum(int s, int lane) const
+  __device__ T Sum(int s, int lane) const
   {
-    SalvoScalar sum = 0;
+    T sum = 0;
 #pragma unroll 1
-    for (const SalvoScalar *term = terms + Start(words, s) + lane, *end = terms + Start(words, s + 1); term < end; term += 4 * kLanes) {
+    for (const T *term = terms + Start(words, s) + lane, *end = terms + Start(words, s + 1); term < end; term += 4 * kLanes) {
 #pragma unroll
       for (int k = 0; k < 4; k++)
         if (term + k * kLanes < end) sum += term[k * kLanes];
@@ -41,23 +48,28 @@ struct StoredTerms {
   }
 };
 
+template <typename T, bool kMagnitude>
+__device__ __forceinline__ void SumStored(const Tile &tile, bool uneven, T *terms, const Output<T> &out, Storage<kMagnitude> &shared)
+{
+  if (uneven) SumByScan(tile, shared.Words(), terms, shared.scan, out);
+  else SumByLanes(tile, out, StoredTerms<T>{shared.Words(), terms});
+}
+
 // Takes terms that the threads have just left in shared memory, skew places into it.
-template <int kOutputs>
-__device__ __forceinline__ void SumTerms(const Tile &tile, bool uneven, int skew, const Output (&out)[kOutputs], Storage<kOutputs> &shared)
+template <bool kMagnitude>
+__device__ __forceinline__ void SumTerms(const Tile &tile, bool uneven, int skew, const Outputs &out, Storage<kMagnitude> &shared)
 {
   if (threadIdx.x <= kCapacity / 32) shared.scan.ends[threadIdx.x] = 0;
   uneven = __syncthreads_or(uneven);
-#pragma unroll
-  for (int o = 0; o < kOutputs; o++) {
-    if (uneven) SumByScan(tile, shared.Words(), shared.terms[o] + skew, shared.scan, out[o]);
-    else SumByLanes(tile, out[o], StoredTerms{shared.Words(), shared.terms[o] + skew});
-  }
+  SumStored(tile, uneven, shared.terms + skew, out.product, shared);
+  if constexpr (kMagnitude) SumStored(tile, uneven, shared.magnitudes + skew, out.magnitude, shared);
 }
 
-// Threads take the entries in storage order, kBatch at once, and meet the rows only in shared memory. A second output gets |A||x|.
+// Threads take the entries in storage order, kBatch at once, and meet the rows only in shared memory.
 // Returns whether this thread met a long segment.
-template <int kBatch, int kOutputs>
-__device__ __forceinline__ bool FormPlainTerms(const SalvoCsr &A, const Tile &tile, const SalvoScalar *x, Storage<kOutputs> &shared)
+template <int kBatch, bool kMagnitude>
+__device__ __forceinline__ bool FormPlainTerms(const SalvoCsr &A, const Tile &tile, const SalvoScalar *x, bool conjugate,
+                                               Storage<kMagnitude> &shared)
 {
   const ReadOnce     read;
   const SalvoIndex  *columnsAt = Settled(ColumnAddress(A, tile.entry));
@@ -81,14 +93,16 @@ __device__ __forceinline__ bool FormPlainTerms(const SalvoCsr &A, const Tile &ti
 #pragma unroll
     for (int k = 0; k < kBatch && first + k < kItems; k++) {
       if (first + k == 0 && i < 0) continue;
-      shared.terms[0][i + k * kThreads] = values[k] * gathered[k];
-      if (kOutputs > 1) shared.terms[kOutputs - 1][i + k * kThreads] = fabs(values[k] * gathered[k]);
+      const SalvoScalar term = Term(values[k], gathered[k], conjugate);
+      shared.terms[i + k * kThreads] = term;
+      if constexpr (kMagnitude) shared.magnitudes[i + k * kThreads] = SalvoAbs(term);
     }
   }
   return uneven;
 }
 
-__device__ __forceinline__ void FormNarrowTerms(const Tile &tile, const SalvoScalar *x, SalvoScalar *terms, const uint16_t *words)
+__device__ __forceinline__ void FormNarrowTerms(const Tile &tile, const SalvoScalar *x, bool conjugate, SalvoScalar *terms,
+                                                const uint16_t *words)
 {
   const uint16_t    *columns = words + 2 * tile.BodyStart() + threadIdx.x;
   const SalvoScalar *origin = Settled(x + tile.parameter);
@@ -99,7 +113,7 @@ __device__ __forceinline__ void FormNarrowTerms(const Tile &tile, const SalvoSca
   __syncwarp();
 #pragma unroll
   for (int k = 0; k < kItems; k++)
-    if (k * kThreads < left) terms[threadIdx.x + k * kThreads] *= gathered[k];
+    if (k * kThreads < left) terms[threadIdx.x + k * kThreads] = Term(terms[threadIdx.x + k * kThreads], gathered[k], conjugate);
 }
 
 // Threads take the rows, so that neighbours read neighbouring entries of x.
@@ -107,6 +121,7 @@ struct PatternedTerms {
   const Tile        &tile;
   const uint16_t    *words;
   const SalvoScalar *values, *x;
+  bool               conjugate;
 
   template <int kLanes>
   __device__ __forceinline__ SalvoScalar Sum(int s, int lane) const
@@ -124,7 +139,7 @@ struct PatternedTerms {
       __syncwarp(__activemask());
 #pragma unroll
       for (int k = 0; k < kGathers; k++)
-        if (k * kLanes < left) sum += __dmul_rn(value[k * kLanes], gathered[k]);
+        if (k * kLanes < left) sum += Term(value[k * kLanes], gathered[k], conjugate);
       column += kGathers * kLanes;
       value += kGathers * kLanes;
     }
@@ -145,42 +160,45 @@ struct Plan {
   }
 };
 
-template <int kOutputs>
-__global__ __launch_bounds__(kThreads, kPlainBlocksPerSM / kOutputs) void PlainKernel(SalvoCsr A, Plan plan, SalvoSpmvOperands operands)
+template <bool kMagnitude>
+__global__ __launch_bounds__(kThreads, kPlainBlocksPerSM / (1 + kMagnitude)) void PlainKernel(SalvoCsr A, Plan plan,
+                                                                                              SalvoSpmvOperands operands)
 {
-  __shared__ Storage<kOutputs> shared;
-  const SalvoOffset            column = blockIdx.y * operands.ldy;
-  Carry                       *carries = plan.carries + size_t(blockIdx.y) * kOutputs * plan.tileCount;
-  Output                       out[kOutputs] = {{operands.y + column, operands.addend ? operands.addend + column : nullptr, carries}};
-  if constexpr (kOutputs > 1) out[1] = {operands.magnitude + column, nullptr, carries + plan.tileCount};
+  __shared__ Storage<kMagnitude> shared;
+  const SalvoOffset              column = blockIdx.y * operands.ldy;
+  Carry                         *carries = plan.carries + size_t(blockIdx.y) * (1 + kMagnitude) * plan.tileCount;
+  Outputs                        out = {{operands.y + column, operands.addend ? operands.addend + column : nullptr, carries}};
+  if constexpr (kMagnitude) out.magnitude = {operands.magnitude + column, nullptr, carries + plan.tileCount};
   AwaitPredecessor();
   if (blockIdx.x >= plan.tileCount) {
-#pragma unroll
-    for (const Output &output : out) FinishCutRows(plan.tiles, plan.tileCount, output);
+    FinishCutRows(plan.tiles, plan.tileCount, out.product);
+    if constexpr (kMagnitude) FinishCutRows(plan.tiles, plan.tileCount, out.magnitude);
     return;
   }
   const Tile tile = plan.MyTile();
   // Most tiles of a parallel matrix's off-diagonal block have nothing to add.
-  if (kOutputs == 1 && !tile.entries && !tile.head && operands.addend == operands.y) return;
-  SumTerms(tile, FormPlainTerms<kItems>(A, tile, Settled(operands.x + blockIdx.y * operands.ldx), shared), 0, out, shared);
+  if (!kMagnitude && !tile.entries && !tile.head && operands.addend == operands.y) return;
+  SumTerms(tile, FormPlainTerms<kItems>(A, tile, Settled(operands.x + blockIdx.y * operands.ldx), operands.conjugate, shared), 0, out,
+           shared);
 }
 
 __global__ __launch_bounds__(kThreads, kBlocksPerSM) void EncodedKernel(SalvoCsr A, Plan plan, SalvoSpmvOperands operands)
 {
-  __shared__ Storage<1> shared;
-  const Output          out = {operands.y, operands.addend, plan.carries};
-  const Stage           stage;
+  __shared__ Storage<false> shared;
+  const Output<SalvoScalar> out = {operands.y, operands.addend, plan.carries};
+  const Stage               stage;
   AwaitPredecessor();
   if (blockIdx.x >= plan.tileCount) return FinishCutRows(plan.tiles, plan.tileCount, out);
   const Tile tile = plan.MyTile();
-  if (tile.format == Format::Plain) return SumTerms(tile, FormPlainTerms<kStrayBatch>(A, tile, operands.x, shared), 0, {out}, shared);
+  if (tile.format == Format::Plain)
+    return SumTerms(tile, FormPlainTerms<kStrayBatch>(A, tile, operands.x, operands.conjugate, shared), 0, {out}, shared);
 
   const int skew = unsigned(tile.entry) % kLine;
   stage.Load({{shared.code, plan.codes + size_t(blockIdx.x) * kCodeChunks, tile.chunks},
-              {shared.terms, A.values + (tile.entry - skew), (skew + tile.entries + 1) >> 1}});
+              {shared.terms, A.values + (tile.entry - skew), int(CeilDiv<unsigned>(skew + tile.entries, kChunk))}});
   if (tile.format == Format::Patterned)
-    return SumByLanes(tile, out, PatternedTerms{tile, shared.Words(), shared.terms[0] + skew, operands.x});
-  FormNarrowTerms(tile, operands.x, shared.terms[0] + skew, shared.Words());
+    return SumByLanes(tile, out, PatternedTerms{tile, shared.Words(), shared.terms + skew, operands.x, operands.conjugate});
+  FormNarrowTerms(tile, operands.x, operands.conjugate, shared.terms + skew, shared.Words());
   SumTerms(tile, tile.uneven, skew, {out}, shared);
 }
 
@@ -190,7 +208,7 @@ int SalvoSpmvMultiply(const SalvoCsr *A, void *workspace, const void *codes, con
 {
   const Plan plan = {static_cast<const Tile *>(workspace), TileCount(*A), Carries(*A, workspace), static_cast<const uint4 *>(codes)};
   const dim3 grid(plan.tileCount + CeilDiv(plan.tileCount, kThreads), operands->count);
-  if (operands->magnitude) return LaunchOverlapped<PlainKernel<2>>(grid, kThreads, stream, *A, plan, *operands);
-  if (!codes || operands->count > 1) return LaunchOverlapped<PlainKernel<1>>(grid, kThreads, stream, *A, plan, *operands);
+  if (operands->magnitude) return LaunchOverlapped<PlainKernel<true>>(grid, kThreads, stream, *A, plan, *operands);
+  if (!codes || operands->count > 1) return LaunchOverlapped<PlainKernel<false>>(grid, kThreads, stream, *A, plan, *operands);
   return LaunchOverlapped<EncodedKernel>(grid, kThreads, stream, *A, plan, *operands);
 }

@@ -51,7 +51,7 @@ __global__ void PartitionKernel(SalvoCsr A, SalvoIndex tileCount, SalvoIndex out
   tile.tail = end.cut;
   tile.earlier = t - (int64_t(Offset(A, start.row)) + start.row) / kStride;
   tiles[t] = tile;
-  for (SalvoIndex k = 0; k < outputs; k++) carries[size_t(k) * tileCount + t] = {kAbsent, kAbsent};
+  for (SalvoIndex k = 0; k < outputs; k++) carries[size_t(k) * tileCount + t] = {AbsentPiece(), AbsentPiece()};
 }
 
 struct Extremes {
@@ -133,8 +133,8 @@ __global__ __launch_bounds__(kThreads) void EncodeKernel(SalvoCsr A, Tile *tiles
 {
   __shared__ EncodeStorage shared;
   Tile                     tile = tiles[blockIdx.x];
-  // An encoded tile's values are copied in pairs, which must not run past the array.
-  if (!tile.entries || (tile.entry + tile.entries == A.entries && A.entries % 2)) return;
+  // An encoded tile's values are copied in chunks, which must not run past the array.
+  if (!tile.entries || tile.entry + tile.entries > A.entries - A.entries % kChunk) return;
   const Extremes extremes = LoadPattern(A, tile, shared);
   tile.uneven = tile.IsLong(extremes.longest);
 

@@ -12,34 +12,40 @@ namespace salvo::spmv
 constexpr int kFewPieces = 6; // of a cut row, that a thread has in flight
 
 // The sum since the last row's end, and whether a row ended at all.
+template <typename T>
 struct Run {
-  SalvoScalar sum;
-  int         closed;
+  T   sum;
+  int closed;
 };
-using RunScan = cub::BlockScan<Run, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+template <typename T>
+using RunScan = cub::BlockScan<Run<T>, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
 
 struct ScanStorage {
-  unsigned             ends[kCapacity / 32 + 1]; // a bit at each segment's last entry; the caller clears them
-  RunScan::TempStorage scan;
+  unsigned                          ends[kCapacity / 32 + 1]; // a bit at each segment's last entry; the caller clears them
+  RunScan<SalvoScalar>::TempStorage scan;                     // has room for a scan of real numbers too
 };
 
+// T is the scalar for a product, and its real type for |A||x|.
+template <typename T>
 struct Output {
-  SalvoScalar       *y;
-  const SalvoScalar *addend;
-  volatile Carry    *carries;
+  T              *y;
+  const T        *addend;
+  volatile Carry *carries;
 
-  __device__ void Store(SalvoIndex row, SalvoScalar sum) const { y[row] = addend ? addend[row] + sum : sum; }
+  __device__ void Store(SalvoIndex row, T sum) const { y[row] = addend ? addend[row] + sum : sum; }
 
-  __device__ void Emit(const Tile &tile, int s, SalvoScalar sum) const
+  __device__ void Emit(const Tile &tile, int s, T sum) const
   {
     if (s >= tile.head && s < tile.segments - tile.tail) return Store(tile.row + s, sum);
     // The bits below kAbsent's are a NaN too.
-    (s < tile.head ? carries[blockIdx.x].head : carries[blockIdx.x].tail) = min((unsigned long long)__double_as_longlong(sum), kAbsent - 1);
+    for (int p = 0; p < SALVO_PARTS; p++)
+      (s < tile.head ? carries[blockIdx.x].head.parts[p] : carries[blockIdx.x].tail.parts[p]) =
+          min(SalvoBitsOf(p ? SalvoIm(sum) : SalvoRe(sum)), kAbsent - 1);
   }
 };
 
-template <int kLanes, typename Share>
-__device__ __forceinline__ void SumByGroups(const Tile &tile, const Output &out, const Share &share)
+template <int kLanes, typename T, typename Share>
+__device__ __forceinline__ void SumByGroups(const Tile &tile, const Output<T> &out, const Share &share)
 {
   const int lane = threadIdx.x % kLanes;
   unsigned  thread;
@@ -49,7 +55,7 @@ __device__ __forceinline__ void SumByGroups(const Tile &tile, const Output &out,
   // Several lanes are given to a segment only if one round takes all segments.
 #pragma unroll 1
   do {
-    SalvoScalar sum = s < tile.segments ? share.template Sum<kLanes>(s, lane) : 0;
+    T sum = s < tile.segments ? share.template Sum<kLanes>(s, lane) : 0;
 #pragma unroll
     for (int distance = kLanes / 2; distance; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
     if (s < tile.segments && lane == 0) out.Emit(tile, s, sum);
@@ -59,8 +65,8 @@ __device__ __forceinline__ void SumByGroups(const Tile &tile, const Output &out,
 
 // Gives each segment to a group of lanes, of which share.Sum<kLanes>(segment, lane) adds up every kLanes-th term. The count is a
 // constant so that terms are addressed by immediates: these loops are bound by their instructions as much as by memory.
-template <int kLaneBits = 0, typename Share>
-__device__ __forceinline__ void SumByLanes(const Tile &tile, const Output &out, const Share &share)
+template <int kLaneBits = 0, typename T, typename Share>
+__device__ __forceinline__ void SumByLanes(const Tile &tile, const Output<T> &out, const Share &share)
 {
   if constexpr (kLaneBits < 5)
     if (tile.laneBits > kLaneBits) return SumByLanes<kLaneBits + 1>(tile, out, share);
@@ -68,8 +74,10 @@ __device__ __forceinline__ void SumByLanes(const Tile &tile, const Output &out, 
 }
 
 // Gives each thread the same number of terms, however they fall into segments.
-__device__ inline void SumByScan(const Tile &tile, const uint16_t *words, SalvoScalar *terms, ScanStorage &shared, const Output &out)
+template <typename T>
+__device__ inline void SumByScan(const Tile &tile, const uint16_t *words, T *terms, ScanStorage &shared, const Output<T> &out)
 {
+  auto     &storage = reinterpret_cast<typename RunScan<T>::TempStorage &>(shared.scan);
   unsigned *ends = shared.ends;
 #pragma unroll 1
   for (int s = threadIdx.x; s < tile.segments; s += kThreads) {
@@ -80,15 +88,15 @@ __device__ inline void SumByScan(const Tile &tile, const uint16_t *words, SalvoS
 
   const int      first = threadIdx.x * kItems;
   const unsigned closes = __funnelshift_r(ends[first / 32], ends[first / 32 + 1], first) & ((1u << kItems) - 1);
-  SalvoScalar    mine[kItems];
-  Run            run = {0, closes != 0};
+  T              mine[kItems];
+  Run<T>         run = {0, closes != 0};
 #pragma unroll
   for (int k = 0; k < kItems; k++) {
     mine[k] = first + k < tile.entries ? terms[first + k] : 0;
     run.sum = closes >> k & 1 ? 0 : run.sum + mine[k];
   }
-  RunScan(shared.scan).ExclusiveScan(run, run, Run{0, 0}, [](const Run &a, const Run &b) {
-    return Run{b.closed ? b.sum : a.sum + b.sum, a.closed | b.closed};
+  RunScan<T>(storage).ExclusiveScan(run, run, Run<T>{0, 0}, [](const Run<T> &a, const Run<T> &b) {
+    return Run<T>{b.closed ? b.sum : a.sum + b.sum, a.closed | b.closed};
   });
 #pragma unroll
   for (int k = 0; k < kItems; k++) {
@@ -104,12 +112,22 @@ __device__ inline void SumByScan(const Tile &tile, const uint16_t *words, SalvoS
     out.Emit(tile, s, Start(words, s + 1) > Start(words, s) ? terms[Start(words, s + 1) - 1] : 0);
 }
 
-// A carry is its own flag, since a fence would empty the multiprocessor's L1 of x. seen is what an earlier read found.
-__device__ inline SalvoScalar Take(volatile unsigned long long &carry, unsigned long long seen)
+__device__ inline Piece Peek(const volatile Piece &piece)
 {
-  while (seen == kAbsent) seen = carry;
-  carry = kAbsent;
-  return __longlong_as_double(seen);
+  Piece seen;
+  for (int p = 0; p < SALVO_PARTS; p++) seen.parts[p] = piece.parts[p];
+  return seen;
+}
+
+// Each part is its own flag, since a fence would empty the multiprocessor's L1 of x. seen is what an earlier read found.
+__device__ inline SalvoScalar Take(volatile Piece &piece, Piece seen)
+{
+  const auto take = [](volatile SalvoBits &part, SalvoBits bits) {
+    while (bits == kAbsent) bits = part;
+    part = kAbsent;
+    return SalvoFromBits(bits);
+  };
+  return SalvoFromParts(take(piece.parts[0], seen.parts[0]), take(piece.parts[1], seen.parts[1]));
 }
 
 // Adds the tails of every step-th tile from first to before end.
@@ -118,9 +136,9 @@ __device__ inline SalvoScalar TakeTails(volatile Carry *carries, SalvoIndex firs
   SalvoScalar sum = 0;
 #pragma unroll 1
   for (SalvoIndex t = first; t < end; t += kFewPieces * step) {
-    unsigned long long seen[kFewPieces];
+    Piece seen[kFewPieces];
 #pragma unroll
-    for (int k = 0; k < kFewPieces; k++) seen[k] = t + k * step < end ? carries[t + k * step].tail : 0;
+    for (int k = 0; k < kFewPieces; k++) seen[k] = t + k * step < end ? Peek(carries[t + k * step].tail) : Piece{};
 #pragma unroll
     for (int k = 0; k < kFewPieces; k++)
       if (t + k * step < end) sum += Take(carries[t + k * step].tail, seen[k]);
@@ -130,7 +148,8 @@ __device__ inline SalvoScalar TakeTails(volatile Carry *carries, SalvoIndex firs
 
 // The grid's last blocks add up the cut rows, a thread for the head of each tile, and a warp if that has many pieces. So no tile waits,
 // and these blocks wait only for ones that started before them.
-__device__ inline void FinishCutRows(const Tile *tiles, SalvoIndex tileCount, const Output &out)
+template <typename T>
+__device__ inline void FinishCutRows(const Tile *tiles, SalvoIndex tileCount, const Output<T> &out)
 {
   using Reduce = cub::WarpReduce<SalvoScalar>;
   __shared__ Reduce::TempStorage storage[kThreads / 32];
@@ -143,7 +162,11 @@ __device__ inline void FinishCutRows(const Tile *tiles, SalvoIndex tileCount, co
     const SalvoScalar tails = __shfl_sync(~0u, Reduce(storage[threadIdx.x / 32]).Sum(TakeTails(out.carries, first + lane, end, 32)), 0);
     if (lane == owner) sum = tails;
   }
-  if (earlier) out.Store(tiles[t].row, sum + Take(out.carries[t].head, kAbsent));
+  if (!earlier) return;
+  const SalvoIndex row = tiles[t].row;
+  sum += Take(out.carries[t].head, AbsentPiece());
+  if constexpr (std::is_same_v<T, SalvoScalar>) out.Store(row, sum);
+  else out.Store(row, SalvoRe(sum));
 }
 
 } // namespace salvo::spmv

@@ -21,10 +21,18 @@ class ReadOnce
 public:
   __device__ ReadOnce() { asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy)); }
 
-  __device__ double operator()(const double *from) const
+  __device__ SalvoScalar operator()(const SalvoScalar *from) const
   {
-    double value;
-    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(value) : "l"(from), "l"(policy));
+    SalvoScalar value;
+#if SALVO_COMPLEX
+    asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v2." SALVO_PTX_REAL " {%0, %1}, [%2], %3;"
+                 : SALVO_PTX_OUT(value.re), SALVO_PTX_OUT(value.im)
+                 : "l"(from), "l"(policy));
+#else
+    asm volatile("ld.global.L1::no_allocate.L2::cache_hint." SALVO_PTX_REAL " %0, [%1], %2;"
+                 : SALVO_PTX_OUT(value)
+                 : "l"(from), "l"(policy));
+#endif
     return value;
   }
 

@@ -10,8 +10,9 @@ namespace salvo::spmv
 constexpr int kThreads = 128;
 constexpr int kItems = 11; // a thread's share; odd, so that consecutive shares start in different banks
 constexpr int kCapacity = kThreads * kItems;
-constexpr int kShortRow = 96; // rows up to this length are never cut, so that meshes need no carries
-constexpr int kLine = 16;     // values to a cache line; a tile's loads start on one
+constexpr int kShortRow = 96;                    // rows up to this length are never cut, so that meshes need no carries
+constexpr int kLine = 128 / sizeof(SalvoScalar); // values to a cache line; a tile's loads start on one
+constexpr int kChunk = 16 / sizeof(SalvoScalar); // values that an asynchronous copy moves at once
 constexpr int kStride = kCapacity - kShortRow - kLine;
 constexpr int kLaneEntries = 32; // a lane that had to add more would hold its block up for longer than a scan takes
 constexpr int kSlotBits = 4;     // of a segment's 16-bit word, for its pattern; the others hold its first entry
@@ -44,11 +45,33 @@ struct alignas(16) Tile {
   __device__ int BodyStart() const { return segments / 2 + 1; }
 };
 
-// The bits of a tile's sums for its two cut rows. Both are absent between products.
-struct Carry {
-  unsigned long long head, tail;
+// The bits of a sum, which arrive one real number at a time.
+struct Piece {
+  SalvoBits parts[SALVO_PARTS];
 };
-constexpr unsigned long long kAbsent = ~0ull;
+constexpr SalvoBits kAbsent = ~SalvoBits(0);
+
+__device__ inline Piece AbsentPiece()
+{
+  Piece piece;
+  for (SalvoBits &part : piece.parts) part = kAbsent;
+  return piece;
+}
+
+// A tile's sums for its two cut rows. Both are absent between products.
+struct Carry {
+  Piece head, tail;
+};
+
+// Rounded in one fixed way, whatever the compiler could fuse it with.
+__device__ inline SalvoScalar Term(SalvoScalar value, SalvoScalar x, bool conjugate)
+{
+  const auto        times = [](SalvoReal a, SalvoReal b) { return SALVO_BY_PRECISION(__dmul_rn, __fmul_rn)(a, b); };
+  const SalvoScalar a = SalvoConjIf(conjugate, value);
+  if (!SALVO_COMPLEX) return times(SalvoRe(a), SalvoRe(x));
+  return SalvoFromParts(fma(SalvoRe(a), SalvoRe(x), times(-SalvoIm(a), SalvoIm(x))),
+                        fma(SalvoRe(a), SalvoIm(x), times(SalvoIm(a), SalvoRe(x))));
+}
 
 __device__ inline SalvoIndex Offset(const SalvoCsr &A, SalvoIndex row)
 {

@@ -72,11 +72,19 @@ struct Initialize {
 struct Scatter {
   SalvoCsr          A;
   SalvoSpmvOperands operands;
-  __device__ void   operator()(SalvoIndex k) const { atomicAdd(&operands.y[*ColumnAddress(A, k)], A.values[k] * operands.x[RowOf(A, k)]); }
+  __device__ void   operator()(SalvoIndex k) const
+  {
+    const SalvoScalar term = Term(A.values[k], operands.x[RowOf(A, k)], operands.conjugate);
+    SalvoReal        *parts = reinterpret_cast<SalvoReal *>(operands.y + *ColumnAddress(A, k));
+    atomicAdd(parts, SalvoRe(term));
+    if (SALVO_COMPLEX) atomicAdd(parts + 1, SalvoIm(term));
+  }
 };
 
-// The storage is four arrays of an index for each entry, the offsets, and the sort's scratch. The first two arrays hold the sort's keys
-// and later the values.
+// The storage is arrays of an index for each entry, the offsets, and the sort's scratch. The first arrays hold the sort's keys and later
+// the values, and two more hold the entries' numbers.
+constexpr int kValueArrays = 2 * SALVO_WORDS, kArrays = kValueArrays + 2;
+
 size_t Padded(size_t indices)
 {
   return CeilDiv<size_t>(indices, 64) * 64;
@@ -84,7 +92,7 @@ size_t Padded(size_t indices)
 
 size_t ScratchStart(const SalvoCsr &A)
 {
-  return (4 * Padded(A.entries) + Padded(size_t(A.cols) + 1)) * sizeof(SalvoIndex);
+  return (kArrays * Padded(A.entries) + Padded(size_t(A.cols) + 1)) * sizeof(SalvoIndex);
 }
 
 using Buffers = cub::DoubleBuffer<SalvoIndex>;
@@ -110,8 +118,8 @@ int SalvoSpmvTransposeBytes(const SalvoCsr *A, size_t *bytes)
 int SalvoSpmvTransposePattern(const SalvoCsr *A, void *storage, size_t bytes, SalvoCsr *T, const SalvoIndex **sources, SalvoStream stream)
 {
   const size_t length = Padded(A->entries);
-  SalvoIndex  *arrays = static_cast<SalvoIndex *>(storage), *offsets = arrays + 4 * length;
-  Buffers      keys(arrays, arrays + length), entries(arrays + 2 * length, arrays + 3 * length);
+  SalvoIndex  *arrays = static_cast<SalvoIndex *>(storage), *offsets = arrays + kArrays * length;
+  Buffers      keys(arrays, arrays + length), entries(arrays + kValueArrays * length, offsets - length);
   size_t       scratchBytes = bytes - ScratchStart(*A);
 
   cudaError_t status = ForEach<kCopies>(A->entries, stream, ListEntries{*A, keys.Current(), entries.Current()});

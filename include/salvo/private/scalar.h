@@ -60,7 +60,8 @@ typedef SALVO_BY_PRECISION(double _Complex, float _Complex) SalvoScalar;
 #define SalvoFromParts(real, imag) __builtin_complex((SalvoReal)(real), (SalvoReal)(imag))
 #endif
 
-#define SALVO_PARTS          (1 + SALVO_COMPLEX) /* real numbers in a scalar */
+#define SALVO_PARTS          (1 + SALVO_COMPLEX)                    /* real numbers in a scalar */
+#define SALVO_WORDS          (1 + (SALVO_COMPLEX && !SALVO_SINGLE)) /* its size in 8 bytes, rounded up */
 #define SALVO_SCALAR_ALIGNED __attribute__((aligned(sizeof(SalvoScalar))))
 
 SALVO_INLINE SalvoScalar SalvoConjIf(bool condition, SalvoScalar z)

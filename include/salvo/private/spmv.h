@@ -21,6 +21,7 @@ typedef struct {
   SalvoReal         *magnitude; /* or NULL */
   SalvoIndex         count;     /* at most 65535 */
   SalvoOffset        ldx, ldy;  /* ldy serves addend and magnitude too */
+  bool               conjugate; /* takes the conjugates of A's values */
 } SalvoSpmvOperands;
 
 /* Cuts the merge path into tiles. The workspace then serves one product at a time, of up to maxCount vectors, while the pattern stands. */

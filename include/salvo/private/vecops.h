@@ -38,7 +38,7 @@ static inline const PetscScalar *const *SalvoInputs(const SalvoOperands *operand
 }
 
 /* The operations, on this rank's entries. Their layouts are those of SalvoDots and SalvoUpdate. */
-PETSC_INTERN PetscErrorCode SalvoVecDots(PetscInt nx, const Vec x[], PetscInt ny, const Vec y[], PetscScalar results[]);
+PETSC_INTERN PetscErrorCode SalvoVecDots(SalvoConjugation, PetscInt nx, const Vec x[], PetscInt ny, const Vec y[], PetscScalar results[]);
 PETSC_INTERN PetscErrorCode SalvoVecUpdate(PetscInt ny, const Vec y[], PetscScalar beta, PetscInt nx, const Vec x[], const PetscScalar c[]);
 
 /* Orthogonalizes a vector on one rank, and keeps its norm for the next call of VecNorm(). */
@@ -49,7 +49,9 @@ PETSC_INTERN void           SalvoVecOpsInstall(Vec);
 PETSC_INTERN PetscBool      SalvoVecOpsInstalled(Vec);
 PETSC_INTERN PetscErrorCode SalvoGramSchmidtRegister(void);
 
+typedef enum { SALVO_SPMV_DIRECT, SALVO_SPMV_TRANSPOSE, SALVO_SPMV_HERMITIAN } SalvoSpmvForm;
+
 PETSC_INTERN PetscErrorCode SalvoSpmvRegisterEvents(void);
-PETSC_INTERN PetscErrorCode SalvoSpmvApply(Mat A, SalvoIndex entries, PetscBool transpose, Vec x, Vec addend, Vec y);
+PETSC_INTERN PetscErrorCode SalvoSpmvApply(Mat A, SalvoIndex entries, SalvoSpmvForm form, Vec x, Vec addend, Vec y);
 PETSC_INTERN PetscErrorCode SalvoSpmvForget(Mat A);
 #endif
