@@ -21,7 +21,7 @@ typedef struct {
   const char    *backendReason;   /* why that one */
   const char    *ordering;        /* "dissection", "metis", "amd" or "given" */
   PetscLogDouble entries;         /* structural nonzeros of the factors, without padding */
-  PetscLogDouble flops;           /* of one factorization, without padding */
+  PetscLogDouble flops;           /* of one factorization, in real arithmetic, without padding */
   PetscLogDouble bytes;           /* held now by the back end */
   PetscLogDouble peakBytes;       /* the most it has held */
   PetscReal      growth;          /* of the scaled factors; 1 means none */
@@ -33,10 +33,11 @@ typedef struct {
   PetscInt       nullPivots;      /* taken as zero */
   PetscInt       refinementSteps; /* of the last solve */
   PetscInt64     kernelLaunches;  /* by this factor so far; 0 on the host back end */
+  PetscBool      hermitian;       /* a Cholesky factor's matrix is Hermitian, as a real one is, and not complex symmetric */
 } MatSalvoInfo;
 
 PETSC_EXTERN PetscErrorCode MatSalvoGetInfo(Mat, MatSalvoInfo *);
-PETSC_EXTERN PetscErrorCode MatSalvoGetLogDeterminant(Mat, PetscReal *, PetscInt *);
+PETSC_EXTERN PetscErrorCode MatSalvoGetLogDeterminant(Mat, PetscScalar *, PetscInt *);
 PETSC_EXTERN PetscErrorCode MatSalvoEstimateCondition(Mat, PetscReal *);
 
 /*S

@@ -78,13 +78,14 @@ static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *valu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Never 0. */
+/* Of their magnitudes, which are all that a matching sees. Never 0. */
 static uint64_t HashValues(const SalvoScalar *values, SalvoIndex count)
 {
-  uint64_t hash = 0, bits;
+  uint64_t hash = 0;
 
   for (SalvoIndex e = 0; e < count; e++) {
-    memcpy(&bits, &values[e], sizeof(bits));
+    const uint64_t bits = SalvoBitsOf(SalvoAbs(values[e]));
+
     hash = SalvoScramble(hash ^ bits ^ bits >> 32);
   }
   return hash | 1;
@@ -162,6 +163,7 @@ PetscErrorCode SalvoMatrixDestroy(SalvoMatrix *matrix)
   PetscFunctionBegin;
   PetscCall(SalvoPatternDestroy(&matrix->pattern));
   PetscCall(PetscFree(matrix->source));
+  PetscCall(PetscFree(matrix->image));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,7 +177,7 @@ PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
   SalvoReleaseAll(&s->engine, &s->held);
   for (int side = 0; side < 2; side++) {
     SalvoReleaseAll(&s->engine, &s->product[side].held);
-    for (int k = 0; k < 2; k++) SalvoReleaseAll(&s->engine, &s->projector[side][k].held);
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(s->projector); k++) SalvoReleaseAll(&s->engine, &s->projector[k][side].held);
   }
   PetscCall(SalvoColumnsDestroy(&s->columns));
   PetscCall(SalvoPlanDestroy(&s->plan));

@@ -1,5 +1,4 @@
 /* The choices that "auto" stands for. */
-#include <math.h>
 #include "numeric.h"
 
 /* Up to this many unknowns minimum degree fills about as much as nested dissection, in half the time. Beyond, its long chains of
@@ -7,15 +6,16 @@
 #define MOST_FOR_AMD 500
 
 /* Seconds for one factorization and one solve, fitted on an H200 and one core of its host. That core's speed varies by half. Very sparse
-   factors are priced at its best, where other solvers on the host come closest to the GPU. */
-#define HOST_PER_FLOP     2e-11
-#define HOST_PER_ENTRY    2.4e-9
+   factors are priced at its best, where other solvers on the host come closest to the GPU. The factors for scalars other than
+   real doubles are estimates. */
+#define HOST_PER_FLOP     (2e-11 * (SALVO_COMPLEX ? 8 : 1))
+#define HOST_PER_ENTRY    (2.4e-9 * (SALVO_COMPLEX || SALVO_SINGLE ? 3 * SALVO_PARTS : 1))
 #define HOST_PER_TASK     3.3e-7
-#define COLUMNS_PER_FLOP  6e-10
-#define COLUMNS_PER_ENTRY 4.7e-9
+#define COLUMNS_PER_FLOP  (6e-10 * SALVO_PARTS)
+#define COLUMNS_PER_ENTRY (4.7e-9 * SALVO_PARTS)
 #define HOST_PER_VALUE    3e-9 /* of A, in either layout */
 #define GPU_FIXED         5e-5
-#define GPU_PER_LINK      1.35e-5 /* of the plan's chain */
+#define GPU_PER_LINK      (1.35e-5 * SALVO_PARTS) /* of the plan's chain */
 
 /* Extra, when the operands live on the other side. */
 #define CROSSING_TO_GPU    1.2e-5

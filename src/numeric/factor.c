@@ -1,12 +1,11 @@
 /* The pivoting policy: factor by the plan, judge the factors, and escalate until they are good or there is nothing left to try. */
-#include <math.h>
 #include "numeric.h"
 
 /* Bounds on the largest magnitude in the scaled factors; the growth of the matrix's entries is its square. */
-#define UNPIVOTED 8.0 /* elimination without any pivoting stands */
-#define STABLE    1e2 /* the factors serve without refinement, for an inertia or one half of a solve */
-#define REFINABLE 3e2 /* refinement is sure enough to converge that the factorization need not try it out */
-#define HOPELESS  1e7
+#define UNPIVOTED 8.0                         /* elimination without any pivoting stands */
+#define STABLE    SALVO_BY_PRECISION(1e2, 10) /* the factors serve without refinement, for an inertia or one half of a solve */
+#define REFINABLE SALVO_BY_PRECISION(3e2, 16) /* refinement is sure enough to converge that the factorization need not try it out */
+#define HOPELESS  SALVO_BY_PRECISION(1e7, 1e3)
 
 /* A pivot is accepted if it is this fraction of the largest entry in its row and column. */
 #define THRESHOLD        0.1
@@ -28,7 +27,7 @@ static void Fail(SalvoSolver *s, SalvoFailure failure, SalvoIndex row)
 
 static SalvoReal NullPivot(const SalvoSolver *s)
 {
-  return s->keepTiny ? DBL_MIN : SalvoNoise(s);
+  return s->keepTiny ? SALVO_REAL_MIN : SalvoNoise(s);
 }
 
 static PetscErrorCode RunPlan(SalvoSolver *s)
@@ -44,6 +43,8 @@ static PetscErrorCode RunPlan(SalvoSolver *s)
   s->checked = s->base || s->longSums || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
   /* Without definiteness, a large inverse comes of a small pivot whose growth later cancels inside the tile. */
   s->checked = s->checked || (s->status.negative && s->status.largeInverse);
+  /* The factors leave that part out. */
+  s->checked = s->checked || (s->hermitian && s->complexDiagonal);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -87,7 +88,7 @@ static PetscErrorCode TryHarder(SalvoSolver *s)
 
   PetscFunctionBegin;
   PetscCall(PetscInfo(NULL, "Salvo escalates from effort %d: magnitude %g, reciprocal pivot %g, %d null pivots\n", (int)s->effort,
-                      s->status.magnitude, s->status.smallness, (int)s->status.nulls));
+                      (double)s->status.magnitude, (double)s->status.smallness, (int)s->status.nulls));
   s->keepTiny = PETSC_FALSE;
   if (++s->effort == SALVO_EFFORT_MATCH) PetscCall(Rematch(s, &changed));
   if (!changed && !s->failure) {
@@ -193,14 +194,12 @@ PetscErrorCode SalvoSolverRequireStable(SalvoSolver *s)
 /* Negative, null and positive pivots. */
 PetscErrorCode SalvoSolverCountSigns(SalvoSolver *s, PetscInt signs[3])
 {
-  const SalvoIndex n = s->matrix.pattern.n;
-  SalvoReal       *pivots;
+  SalvoScalar *pivots;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, &pivots));
-  PetscCall(SalvoDownload(&s->engine, pivots, s->held.pivots.data, n * sizeof(*pivots)));
+  PetscCall(SalvoSolverGetPivots(s, &pivots));
   signs[0] = signs[1] = signs[2] = 0;
-  for (SalvoIndex k = 0; k < n; k++) signs[1 + (pivots[k] > 0) - (pivots[k] < 0)]++;
+  for (SalvoIndex k = 0; k < s->matrix.pattern.n; k++) signs[SalvoRe(pivots[k]) < 0 ? 0 : pivots[k] == 0 ? 1 : 2]++;
   PetscCall(PetscFree(pivots));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -219,7 +218,8 @@ static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
       SalvoScalar *values;
 
       PetscCall(SalvoSolverGetHostValues(s, &values));
-      for (SalvoIndex e = 0; e < s->matrix.pattern.start[s->matrix.pattern.n]; e++) shift = PetscMax(shift, FIRST_SHIFT * fabs(values[e]));
+      for (SalvoIndex e = 0; e < s->matrix.pattern.start[s->matrix.pattern.n]; e++)
+        shift = PetscMax(shift, FIRST_SHIFT * SalvoAbs(values[e]));
       PetscCall(PetscFree(values));
     } else shift *= 2;
     PetscCall(SalvoSolverShift(s, shift));
@@ -236,12 +236,12 @@ static PetscErrorCode Refactor(SalvoSolver *s)
   s->effort = SALVO_EFFORT_PLAN;
   s->keepTiny = PETSC_FALSE;
   if (!SalvoFailed(s)) PetscCall(RunPlan(s));
-  if (s->policy.definite && s->matrix.symmetric) PetscCall(ShiftUntilDefinite(s));
+  if (s->policy.definite && s->hermitian) PetscCall(ShiftUntilDefinite(s));
   PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoSolverFactor(SalvoSolver *s, const SalvoSingularPolicy *policy, SalvoOperand values)
+PetscErrorCode SalvoSolverFactor(SalvoSolver *s, const SalvoPolicy *policy, SalvoOperand values)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Factor, 0, 0, 0, 0));

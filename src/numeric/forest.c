@@ -62,7 +62,7 @@ PetscErrorCode SalvoForestFactor(SalvoForest *forest, SalvoOperand values)
 {
   PetscFunctionBegin;
   PetscCall(DestroyHalves(forest));
-  PetscCall(SalvoSolverFactor(forest->solver, &(SalvoSingularPolicy){.zeroPivot = SALVO_ZERO_PIVOT}, values));
+  PetscCall(SalvoSolverFactor(forest->solver, &(SalvoPolicy){.zeroPivot = SALVO_ZERO_PIVOT}, values));
   PetscCall(HalveIfFailed(forest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,4 @@
 /* The determinant and the condition number of the matrix last factored. */
-#include <math.h>
 #include "numeric.h"
 
 #define MOST_GUESSES 5 /* as in LAPACK's estimator; two or three are usual */
@@ -59,45 +58,62 @@ static PetscErrorCode ApplyParities(SalvoSolver *s, PetscInt *sign)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The logarithm of the product of resident numbers' magnitudes. */
-static PetscErrorCode LogProduct(SalvoSolver *s, const SalvoReal *resident, SalvoReal *logarithm)
+/* A product that cannot overflow. */
+typedef struct {
+  double     fraction;
+  PetscInt64 exponent;
+} Product;
+
+static void MultiplyBy(Product *product, double factor)
+{
+  int power;
+
+  product->fraction = frexp(product->fraction * factor, &power);
+  product->exponent += power;
+}
+
+/* The product of the pivots over that of the scales, as its logarithm and a number of magnitude 1. */
+static PetscErrorCode MultiplyPivots(SalvoSolver *s, double *logarithm, SalvoScalar *phase)
 {
   const SalvoIndex n = s->matrix.pattern.n;
-  SalvoReal       *numbers, fraction = 1;
-  PetscInt64       exponent = 0;
+  Product          product = {1, 0};
+  SalvoScalar     *pivots;
+  SalvoReal       *scales;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, &numbers));
-  PetscCall(SalvoDownload(&s->engine, numbers, resident, n * sizeof(*numbers)));
+  PetscCall(SalvoSolverGetPivots(s, &pivots));
+  *phase = 1;
   for (SalvoIndex k = 0; k < n; k++) {
-    int power;
-
-    fraction = frexp(fraction * fabs(numbers[k]), &power);
-    exponent += power;
+    MultiplyBy(&product, SalvoAbs(pivots[k]));
+    *phase = SalvoWithPhase(1, *phase * pivots[k]);
   }
-  *logarithm = log(fraction) + M_LN2 * (SalvoReal)exponent;
-  PetscCall(PetscFree(numbers));
+  PetscCall(PetscFree(pivots));
+  PetscCall(PetscMalloc1(n, &scales));
+  for (int side = 0; side < 2; side++) {
+    PetscCall(SalvoDownload(&s->engine, scales, s->factors.scale[side], n * sizeof(*scales)));
+    for (SalvoIndex k = 0; k < n; k++) MultiplyBy(&product, 1.0 / scales[k]);
+  }
+  PetscCall(PetscFree(scales));
+  *logarithm = log(product.fraction) + M_LN2 * (double)product.exponent;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The logarithm is NaN if there is none to be had; s->failure then says why. */
-PetscErrorCode SalvoSolverDeterminant(SalvoSolver *s, SalvoReal *logarithm, PetscInt *sign)
+PetscErrorCode SalvoSolverDeterminant(SalvoSolver *s, SalvoScalar *logarithm, PetscInt *sign)
 {
-  PetscInt  signs[3] = {0, 1, 0};
-  SalvoReal scaling;
+  PetscInt    signs[3] = {0, 1, 0};
+  SalvoScalar phase;
+  double      size;
 
   PetscFunctionBegin;
   if (!SalvoIsSingular(s->failure)) PetscCall(SalvoSolverInertia(s, signs));
   *logarithm = signs[0] < 0 ? NAN : -INFINITY;
   *sign = 0;
   if (signs[0] < 0 || signs[1]) PetscFunctionReturn(PETSC_SUCCESS);
-  *sign = signs[0] % 2 ? -1 : 1;
   PetscCall(SalvoEngineBegin(&s->engine));
-  PetscCall(LogProduct(s, s->factors.pivots, logarithm));
-  for (int side = 0; side < 2; side++) {
-    PetscCall(LogProduct(s, s->factors.scale[side], &scaling));
-    *logarithm -= scaling;
-  }
+  PetscCall(MultiplyPivots(s, &size, &phase));
+  *sign = SalvoRe(phase) < 0 ? -1 : 1;
+  *logarithm = SalvoFromParts(size, atan2(*sign * SalvoIm(phase), fabs(SalvoRe(phase))));
   if (!s->matrix.symmetric) PetscCall(ApplyParities(s, sign));
   PetscCall(SalvoEngineEnd(&s->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -114,7 +130,7 @@ static PetscErrorCode MatrixNorm(SalvoSolver *s, SalvoReal *sums, SalvoReal *nor
   PetscCall(SalvoSolverGetHostValues(s, &values));
   PetscCall(SalvoEngineEnd(&s->engine));
   PetscCall(PetscArrayzero(sums, A->n));
-  for (SalvoIndex e = 0; e < A->start[A->n]; e++) sums[A->column[e]] += fabs(values[e]);
+  for (SalvoIndex e = 0; e < A->start[A->n]; e++) sums[A->column[e]] += SalvoAbs(values[e]);
   *norm = 0;
   for (SalvoIndex j = 0; j < A->n; j++) *norm = PetscMax(*norm, sums[j]);
   PetscCall(PetscFree(values));
@@ -131,8 +147,8 @@ static PetscErrorCode TryVector(SalvoSolver *s, int kind, SalvoScalar *b, SalvoS
   if (!s->failure) PetscCall(SalvoSolverSolve(s, kind, 1, (SalvoOperand){.data = b, .ld = n}, (SalvoOperand){.data = x, .ld = n}));
   if (s->failure || !bound) PetscFunctionReturn(PETSC_SUCCESS);
   for (SalvoIndex i = 0; i < n; i++) {
-    in += fabs(b[i]);
-    out += fabs(x[i]);
+    in += SalvoAbs(b[i]);
+    out += SalvoAbs(x[i]);
   }
   *bound = PetscMax(*bound, out / in);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -152,9 +168,9 @@ static PetscErrorCode InverseNorm(SalvoSolver *s, SalvoScalar *b, SalvoScalar *x
 
     PetscCall(TryVector(s, SALVO_WHOLE, b, x, bound));
     if (*bound == before) break;
-    for (SalvoIndex i = 0; i < n; i++) b[i] = copysign(1, x[i]);
+    for (SalvoIndex i = 0; i < n; i++) b[i] = SalvoWithPhase(1, SalvoConj(x[i]));
     PetscCall(TryVector(s, SALVO_WHOLE | SALVO_TRANSPOSED, b, x, NULL));
-    for (SalvoIndex i = 0; i < n; i++) steepest = fabs(x[i]) > fabs(x[steepest]) ? i : steepest;
+    for (SalvoIndex i = 0; i < n; i++) steepest = SalvoAbs(x[i]) > SalvoAbs(x[steepest]) ? i : steepest;
     for (SalvoIndex i = 0; i < n; i++) b[i] = i == steepest;
   }
   for (SalvoIndex i = 0; i < n; i++) b[i] = (i % 2 ? -1 : 1) * (1 + (SalvoReal)i / n);
@@ -174,7 +190,7 @@ PetscErrorCode SalvoSolverCondition(SalvoSolver *s, SalvoReal *estimate)
   if (unsolved) s->failure = SALVO_OK;
   PetscCall(PetscMalloc2(n, &b, n, &x));
   if (n && !s->failure) {
-    PetscCall(MatrixNorm(s, b, &norm));
+    PetscCall(MatrixNorm(s, (SalvoReal *)b, &norm));
     PetscCall(InverseNorm(s, b, x, &inverseNorm));
   }
   PetscCall(PetscFree2(b, x));

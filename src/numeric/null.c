@@ -1,14 +1,13 @@
 /* The null vectors behind null pivots. They prove a matrix singular, and let refinement converge on one. */
-#include <math.h>
 #include "numeric.h"
 #include "numeric/shared/entrywise.h"
 
 #define MAX_VECTOR_ENTRIES (1 << 27) /* of all the null vectors held at once */
 
 /* The null vectors of matrices that are singular by design are small whole numbers times a constant. */
-#define WHOLE_BITS     16
+#define WHOLE_BITS     SALVO_BY_PRECISION(16, 7)
 #define MAX_MULTIPLIER 15
-#define NEGLIGIBLE     1e-9
+#define NEGLIGIBLE     SALVO_BY_PRECISION(1e-9, 1e-3)
 
 typedef struct {
   SalvoIndex   n, count;
@@ -22,13 +21,12 @@ static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullV
   const SalvoIndex  count = PetscMin(PetscMin(s->status.nulls, SALVO_SOLVE_COLUMNS), PetscMax(MAX_VECTOR_ENTRIES / n, 1));
   const SalvoOffset size = (SalvoOffset)n * count;
   SalvoBuffer       buffers[2] = {0};
-  SalvoReal        *pivots;
+  SalvoScalar      *pivots;
 
   PetscFunctionBegin;
   *v = (NullVectors){n, count, NULL};
   PetscCall(PetscCalloc1(size, &v->z));
-  PetscCall(PetscCalloc1(n, &pivots));
-  PetscCall(SalvoDownload(&s->engine, pivots, s->held.pivots.data, n * sizeof(*pivots)));
+  PetscCall(SalvoSolverGetPivots(s, &pivots));
   for (SalvoIndex k = 0, found = 0; k < n && found < count; k++) {
     if (pivots[k] == 0) v->z[index[k] + (SalvoOffset)n * found++] = 1;
   }
@@ -46,16 +44,24 @@ static SalvoIndex LargestAt(const SalvoScalar *z, SalvoIndex n)
 {
   SalvoIndex at = 0;
 
-  for (SalvoIndex i = 1; i < n; i++) at = fabs(z[i]) > fabs(z[at]) ? i : at;
+  for (SalvoIndex i = 1; i < n; i++) at = SalvoAbs(z[i]) > SalvoAbs(z[at]) ? i : at;
   return at;
 }
 
-static SalvoScalar Snap(SalvoScalar z)
+static SalvoReal Snap(SalvoReal z)
 {
-  int               exponent;
-  const SalvoScalar fraction = frexp(z, &exponent);
+  int             exponent;
+  const SalvoReal fraction = frexp(z, &exponent);
 
   return fabs(z) < NEGLIGIBLE ? 0 : ldexp(round(ldexp(fraction, WHOLE_BITS)), exponent - WHOLE_BITS);
+}
+
+/* Adds a x to *sum, and returns what rounding took from the product and from the result. */
+static SalvoScalar AddProductExactly(SalvoScalar *sum, SalvoScalar a, SalvoReal x)
+{
+  const SalvoScalar term = a * x;
+
+  return SalvoAddExactly(sum, term) + SalvoFromParts(fma(SalvoRe(a), x, -SalvoRe(term)), fma(SalvoIm(a), x, -SalvoIm(term)));
 }
 
 /* Whether the snapped factor z is annihilated, in twice the working precision. source is that of a transposed pattern, or NULL.
@@ -65,15 +71,18 @@ static PetscBool Annihilates(const SalvoPattern *A, const SalvoScalar *values, c
 {
   for (SalvoIndex k = 0; k < A->n; k++, *witness = (*witness + 1) % A->n) {
     const SalvoIndex i = *witness;
-    SalvoScalar      sum = 0, lost = 0, magnitude = 0;
+    SalvoScalar      sum = 0, lost = 0;
+    SalvoReal        magnitude = 0;
 
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
-      const SalvoScalar a = values[source ? source[e] : e], x = Snap(factor * z[A->column[e]]), term = a * x;
+      const SalvoScalar a = values[source ? source[e] : e], near = factor * z[A->column[e]];
+      const SalvoScalar x = SalvoFromParts(Snap(SalvoRe(near)), Snap(SalvoIm(near)));
 
-      lost += SalvoAddExactly(&sum, term) + fma(a, x, -term);
-      magnitude += fabs(term);
+      lost += AddProductExactly(&sum, a, SalvoRe(x));
+      if (SALVO_COMPLEX) lost += AddProductExactly(&sum, SalvoFromParts(-SalvoIm(a), SalvoRe(a)), SalvoIm(x));
+      magnitude += SalvoAbs(a * x);
     }
-    if (!(fabs(sum + lost) <= (A->start[i + 1] - A->start[i]) * SALVO_EPSILON * SALVO_EPSILON * magnitude)) return PETSC_FALSE;
+    if (!(SalvoAbs(sum + lost) <= (A->start[i + 1] - A->start[i]) * SALVO_EPSILON * SALVO_EPSILON * magnitude)) return PETSC_FALSE;
   }
   return PETSC_TRUE;
 }
@@ -95,7 +104,7 @@ static SalvoScalar Dot(const SalvoScalar *x, const SalvoScalar *y, SalvoIndex n)
 {
   SalvoScalar sum = 0;
 
-  for (SalvoIndex i = 0; i < n; i++) sum += x[i] * y[i];
+  for (SalvoIndex i = 0; i < n; i++) sum += SalvoConj(x[i]) * y[i];
   return sum;
 }
 
@@ -109,16 +118,16 @@ static void Orthonormalize(NullVectors *v)
         for (SalvoIndex i = 0; i < v->n; i++) z[i] -= overlap * q[i];
       }
 
-      const SalvoScalar size = pass ? sqrt(Dot(z, z, v->n)) : fabs(z[LargestAt(z, v->n)]);
+      const SalvoReal size = pass ? sqrt(SalvoRe(Dot(z, z, v->n))) : SalvoAbs(z[LargestAt(z, v->n)]);
 
       for (SalvoIndex i = 0; size > 0 && i < v->n; i++) z[i] /= size;
     }
   }
 }
 
-/* Uploads factor times the rows x columns matrix whose entry (i, j) is z[i * down + j * across]. */
+/* Uploads factor times the rows x columns matrix whose entry (i, j) is z[i * down + j * across], or its conjugate. */
 static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoIndex columns, const SalvoScalar *z, SalvoOffset down,
-                                  SalvoOffset across, SalvoScalar factor, SalvoProduct *product)
+                                  SalvoOffset across, SalvoReal factor, bool conjugate, SalvoProduct *product)
 {
   const size_t size = (size_t)rows * columns;
   SalvoIndex  *start, *column, count = 0;
@@ -130,7 +139,7 @@ static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoInd
     for (SalvoIndex j = 0; j < columns; j++) {
       if (z[i * down + j * across] == 0) continue;
       column[count] = j;
-      values[count++] = factor * z[i * down + j * across];
+      values[count++] = factor * SalvoConjIf(conjugate, z[i * down + j * across]);
     }
   }
 
@@ -141,13 +150,19 @@ static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoInd
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For SalvoSolverProject(), from the null vectors of the other side, which are spent. */
-static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, SalvoProduct projector[2])
+/* For the null vectors of A or A^T, or for their conjugates, which span what the other's range lacks. */
+static SalvoProduct *ProjectorFor(SalvoSolver *s, PetscBool transposed, bool conjugated)
+{
+  return s->projector[2 * (SALVO_COMPLEX && conjugated) + (transposed && !SalvoIsOwnTranspose(s))];
+}
+
+/* The vectors are spent. */
+static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, bool conjugated, SalvoProduct projector[2])
 {
   PetscFunctionBegin;
   Orthonormalize(v);
-  PetscCall(UploadDense(&s->engine, v->n, v->count, v->z, 1, v->n, -1, &projector[1]));
-  PetscCall(UploadDense(&s->engine, v->count, v->n, v->z, v->n, 1, 1, &projector[0]));
+  PetscCall(UploadDense(&s->engine, v->n, v->count, v->z, 1, v->n, -1, conjugated, &projector[1]));
+  PetscCall(UploadDense(&s->engine, v->count, v->n, v->z, v->n, 1, 1, !conjugated, &projector[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -164,7 +179,7 @@ PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *value
   PetscFunctionBegin;
   PetscCall(GetNullVectors(s, PETSC_FALSE, &right));
   singular = AnyIsExact(A, values, NULL, &right);
-  if (!s->matrix.symmetric) {
+  if (!SalvoIsOwnTranspose(s)) {
     PetscCall(GetNullVectors(s, PETSC_TRUE, &left));
     PetscCall(SalvoPatternTranspose(A, &transpose, &source));
     singular = singular || AnyIsExact(&transpose, values, source, &left);
@@ -173,7 +188,7 @@ PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *value
   }
   *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
   /* The trial solve that follows would need these same vectors. */
-  if (!singular) PetscCall(SetProjector(s, left.z ? &left : &right, s->projector[0]));
+  if (!singular) PetscCall(SetProjector(s, left.z ? &left : &right, true, ProjectorFor(s, PETSC_TRUE, true)));
   PetscCall(PetscFree(right.z));
   PetscCall(PetscFree(left.z));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,11 +196,12 @@ PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *value
 
 /* Removes from the residuals r what lies outside the range of A, or of A^T. No b is consistent to the last bit, and a solve piles that
    remainder onto the rows of the null pivots; refining with the rest leaves it spread over all rows, as a least-squares solution does.
-   r and work are n x columns, and resident. */
-PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand r, SalvoScalar *work)
+   If they are solutions instead, removes what lies in the null space. r and work are n x columns, and resident. */
+PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscBool solutions, PetscInt columns, SalvoOperand r,
+                                  SalvoScalar *work)
 {
   const SalvoIndex        n = s->matrix.pattern.n;
-  SalvoProduct           *projector = s->projector[transpose && !s->matrix.symmetric];
+  SalvoProduct           *projector = ProjectorFor(s, transpose == solutions, !solutions);
   const SalvoSpmvOperands overlaps = {.x = r.data, .y = work, .count = (SalvoIndex)columns, .ldx = r.ld, .ldy = n};
   const SalvoSpmvOperands remainder = {.x = work, .addend = r.data, .y = r.data, .count = (SalvoIndex)columns, .ldx = n, .ldy = r.ld};
 
@@ -194,8 +210,8 @@ PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscInt 
   if (!projector[0].ready) {
     NullVectors v;
 
-    PetscCall(GetNullVectors(s, !transpose, &v));
-    PetscCall(SetProjector(s, &v, projector));
+    PetscCall(GetNullVectors(s, transpose == solutions, &v));
+    PetscCall(SetProjector(s, &v, !solutions, projector));
     PetscCall(PetscFree(v.z));
   }
   PetscCall(SalvoProductApply(&s->engine, &projector[0], &overlaps));

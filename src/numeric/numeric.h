@@ -1,10 +1,10 @@
 /* What the solver's files share. */
 #pragma once
 
-#include <float.h>
 #include <salvo/private/solver.h>
 
-#define SALVO_EPSILON DBL_EPSILON
+/* A tolerance for double precision, in this build's. */
+#define SALVO_SCALED(tolerance) ((SalvoReal)((tolerance) / DBL_EPSILON * SALVO_EPSILON))
 
 /* Calls a back end's operation with the engine's stream as its last argument. */
 #define SalvoCallBackend(engine, operation, ...)                                                                                           \
@@ -80,6 +80,7 @@ PETSC_INTERN PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *solver, SalvoS
 
 /* resident.c */
 PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver, SalvoOffset arenaSize);
+PETSC_INTERN PetscErrorCode SalvoSolverGetPivots(SalvoSolver *solver, SalvoScalar **pivots);
 PETSC_INTERN PetscErrorCode SalvoSolverRunStages(SalvoSolver *solver, SalvoReal nullPivot, SalvoReal nullColumn);
 PETSC_INTERN PetscErrorCode SalvoSolverSweep(SalvoSolver *solver, int kind, PetscBool accumulate, PetscInt columns, SalvoOperand b,
                                              SalvoOperand x);
@@ -94,8 +95,8 @@ PETSC_INTERN PetscErrorCode SalvoSolverGetProduct(SalvoSolver *solver, PetscBool
 
 /* null.c */
 PETSC_INTERN PetscErrorCode SalvoSolverProveSingular(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *row);
-PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand r,
-                                               SalvoScalar *work);
+PETSC_INTERN PetscErrorCode SalvoSolverProject(SalvoSolver *solver, PetscBool transpose, PetscBool solutions, PetscInt columns,
+                                               SalvoOperand r, SalvoScalar *work);
 
 /* refine.c */
 PETSC_INTERN PetscErrorCode SalvoSolverRefine(SalvoSolver *solver, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x,
@@ -109,12 +110,18 @@ PETSC_INTERN PetscErrorCode SalvoSolverKeepTiny(SalvoSolver *solver, PetscBool k
 PETSC_INTERN PetscErrorCode SalvoSolverRequireStable(SalvoSolver *solver);
 
 /* A system whose relative residual is this small counts as consistent. */
-#define SALVO_CONSISTENT 1e-6
+#define SALVO_CONSISTENT SALVO_BY_PRECISION(1e-6, 2e-3)
 
-/* Pivots up to this size may be nothing but rounding. */
+/* Pivots up to this size may be nothing but rounding. The bound keeps that apart from ordinary pivots in single precision. */
 static inline SalvoReal SalvoNoise(const SalvoSolver *solver)
 {
-  return PetscMax(solver->policy.zeroPivot, solver->matrix.pattern.n * SALVO_EPSILON);
+  return PetscMax(solver->policy.zeroPivot, PetscMin(solver->matrix.pattern.n * SALVO_EPSILON, 2e-4));
+}
+
+/* As a complex Hermitian matrix is not. */
+static inline PetscBool SalvoIsOwnTranspose(const SalvoSolver *solver)
+{
+  return solver->matrix.symmetric && !(SALVO_COMPLEX && solver->hermitian);
 }
 
 /* Turns a failed allocation into the solver's failure, and tells whether it has one. */

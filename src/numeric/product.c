@@ -83,12 +83,18 @@ PetscErrorCode SalvoSolverGetProduct(SalvoSolver *s, PetscBool transpose, const 
   PetscFunctionBegin;
   *product = p;
   if (!p->ready) PetscCall(expanded ? SetUpExpansion(s, p) : SetUpPlain(s, p));
-  if (expanded && p->ready && !s->expansionCurrent) {
-    const SalvoGather gather = {
-        .entries = p->csr.entries, .source = s->held.expansionSource.data, .from = s->held.values.data, .to = p->held.values.data};
+  if (expanded && p->ready && !s->expansionCurrent[transpose]) {
+    const SalvoGather gather = {.entries = p->csr.entries,
+                                .source = s->held.expansionSource.data,
+                                .from = s->held.values.data,
+                                .to = p->held.values.data,
+                                .column = s->held.column.data,
+                                .expanded = s->hermitian ? p->csr.columns : NULL,
+                                .conjugate = transpose};
 
     SalvoLaunch(&s->engine, gather, &gather);
-    s->expansionCurrent = PETSC_TRUE;
+    s->expansionCurrent[transpose] = PETSC_TRUE;
+    s->expansionCurrent[!transpose] = SalvoIsOwnTranspose(s);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

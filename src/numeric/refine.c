@@ -1,20 +1,19 @@
 /* Checks a solution against the private copy of A, and refines it, all in the back end. */
-#include <math.h>
 #include "numeric.h"
 
 /* Refinement stops at these, or when it no longer halves any of them. */
-#define ENOUGH_BACKWARD      4e-15
-#define ENOUGH_SCALED        1e-13
-#define ENOUGH_COMPONENTWISE 1e-11
-#define ENOUGH_RELATIVE      2e-13
+#define ENOUGH_BACKWARD      SALVO_SCALED(4e-15)
+#define ENOUGH_SCALED        SALVO_SCALED(1e-13)
+#define ENOUGH_COMPONENTWISE SALVO_SCALED(1e-11)
+#define ENOUGH_RELATIVE      SALVO_SCALED(2e-13)
 #define MAX_STEPS            12
 
-#define GUARANTEED_BACKWARD 1e-14
-#define GOOD_SCALED         1e-11
+#define GUARANTEED_BACKWARD SALVO_SCALED(1e-14)
+#define GOOD_SCALED         SALVO_SCALED(1e-11)
 
 /* A huge x has a small backward error whatever b is. So a residual above SALVO_CONSISTENT passes only within these bounds on it and on
    the drift of x. An ill-conditioned system's x stays put when it is refined; an inconsistent one's grows by itself in each step. */
-#define MAX_RELATIVE 1e-2
+#define MAX_RELATIVE SALVO_BY_PRECISION(1e-2, 5e-2)
 #define MAX_DRIFT    0.05
 
 /* Leaves A x at the start of the residual buffer, followed by |A||x| and room for norms. */
@@ -30,7 +29,7 @@ static PetscErrorCode Multiply(SalvoSolver *s, PetscBool transpose, PetscInt col
 
   SalvoScalar *const      y = s->held.residual.data;
   const SalvoSpmvOperands operands = {
-      .x = x.data, .y = y, .magnitude = y + n * columns, .count = (SalvoIndex)columns, .ldx = x.ld, .ldy = n};
+      .x = x.data, .y = y, .magnitude = (SalvoReal *)(y + n * columns), .count = (SalvoIndex)columns, .ldx = x.ld, .ldy = n};
 
   PetscCall(SalvoProductApply(&s->engine, A, &operands));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -54,7 +53,8 @@ static PetscErrorCode Measure(SalvoSolver *s, PetscBool transpose, PetscInt colu
 
   SalvoScalar *const  r = s->held.residual.data;
   const SalvoOffset   size = (SalvoOffset)n * columns;
-  const SalvoResidual residual = {n, (SalvoIndex)columns, b.data, b.ld, s->factors.scale[transpose], r + size, r, r + 2 * size};
+  const SalvoResidual residual = {n, (SalvoIndex)columns,        b.data, b.ld, s->factors.scale[transpose], (SalvoReal *)(r + size),
+                                  r, (SalvoReal *)(r + 2 * size)};
 
   SalvoCallBackend(&s->engine, zero, residual.norms, columns * sizeof(norms[0]));
   SalvoLaunch(&s->engine, residual, &residual);
@@ -108,18 +108,19 @@ PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt c
   for (*quality = (SalvoQuality){0};; quality->steps++) {
     PetscCall(Measure(s, transpose, columns, b, x, quality));
     PetscCall(PetscInfo(NULL, "Salvo after %d refinement steps: backward error %g, scaled %g, componentwise %g, relative residual %g\n",
-                        (int)quality->steps, quality->backward, quality->scaled, quality->componentwise, quality->relative));
+                        (int)quality->steps, (double)quality->backward, (double)quality->scaled, (double)quality->componentwise,
+                        (double)quality->relative));
 
     const SalvoOperand r = SalvoResident(&s->engine, s->held.residual.data, n);
 
     if (!WorthAnotherStep(quality, &before)) {
       if (shortened || !IsTooLong(s, quality)) break;
       shortened = PETSC_TRUE;
-      PetscCall(SalvoSolverProject(s, !transpose, columns, x, r.data));
+      PetscCall(SalvoSolverProject(s, transpose, PETSC_TRUE, columns, x, r.data));
       PetscCall(Measure(s, transpose, columns, b, x, quality));
     }
     before = *quality;
-    PetscCall(SalvoSolverProject(s, transpose, columns, r, r.data + n * columns));
+    PetscCall(SalvoSolverProject(s, transpose, PETSC_FALSE, columns, r, r.data + n * columns));
     PetscCall(SalvoSolverSweep(s, kind, PETSC_TRUE, columns, r, x));
   }
   PetscCall(PetscLogEventEnd(SALVO_Check, 0, 0, 0, 0));

@@ -72,6 +72,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
   SalvoReserve(&s->engine, &s->planned.arena, arenaSize * sizeof(SalvoScalar));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
   s->factors.arena = s->planned.arena.data;
+  s->factors.hermitian = s->hermitian;
   s->factors.columns = s->columns.start ? &s->columns : NULL;
 
   const Counters    counters = CountersOf(s);
@@ -79,8 +80,10 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
       .n = n,
       .entries = s->plan.entryCount,
       .symmetric = s->matrix.symmetric,
+      .hermitian = s->hermitian,
       .row = s->held.row.data,
       .column = s->held.column.data,
+      .position = s->factors.position[0],
       .diagonal = s->held.diagonal.data,
       .base = s->held.base.data,
       .exponent = counters.exponent,
@@ -104,7 +107,7 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   PetscFunctionBegin;
   PetscCall(SalvoSolverScale(s, s->plan.arenaSize));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
-  s->projector[0][0].ready = s->projector[1][0].ready = PETSC_FALSE;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(s->projector); k++) s->projector[k][0].ready = PETSC_FALSE;
 
   const Counters   counters = CountersOf(s);
   SalvoFactorStage stage = {s->factors,         NULL,          0, 0, nullPivot, nullColumn, counters.status, counters.progress,
@@ -118,6 +121,15 @@ PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoRe
   }
   PetscCall(SalvoDownload(&s->engine, &s->status, counters.status, sizeof(s->status)));
   PetscCall(SalvoEngineLogFlops(&s->engine, s->plan.flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In the order of elimination. The caller frees them. */
+PetscErrorCode SalvoSolverGetPivots(SalvoSolver *s, SalvoScalar **pivots)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(s->matrix.pattern.n, pivots));
+  PetscCall(SalvoDownload(&s->engine, *pivots, s->held.pivots.data, s->matrix.pattern.n * sizeof(**pivots)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,5 @@
 /* The Schur complement S = A22 - A21 inverse(A11) A12, where 2 is the caller's set and 1 the interior. A11 has a solver of its own, so it
    pivots and refines like any matrix, and S exists even where A is singular. Only columns of S cross to the host. */
-#include <math.h>
 #include "numeric.h"
 
 enum { INTERIOR, SET };
@@ -70,7 +69,7 @@ static PetscErrorCode Extract(const Split *split, int rows, int columns, SalvoMa
 
 static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *options, const SalvoSolver *whole, const Split *split)
 {
-  SalvoSingularPolicy policy = whole->policy;
+  SalvoPolicy policy = whole->policy;
 
   PetscFunctionBegin;
   if (!schur->interior) {
@@ -88,6 +87,7 @@ static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *opti
   SalvoSolver *s = schur->interior;
 
   if (options->memoryLimit) s->engine.limit = PetscMax(options->memoryLimit - whole->engine.bytes, 1);
+  policy.hermitian = whole->hermitian;
   policy.definite = PETSC_FALSE; /* the values are already shifted */
   PetscCall(SalvoSolverFactor(s, &policy, (SalvoOperand){.data = split->values}));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -191,7 +191,8 @@ static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, Salvo
     if (s->failure && s->failedRow >= 0) s->failedRow = split.row[INTERIOR][s->failedRow];
   }
   for (SalvoOffset j = 0; whole->matrix.symmetric && j < size; j++) {
-    for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = S.data[j + i * S.ld];
+    for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = SalvoConjIf(whole->hermitian, S.data[j + i * S.ld]);
+    S.data[j + j * S.ld] = SalvoRealIf(whole->hermitian && !whole->complexDiagonal, S.data[j + j * S.ld]);
   }
   PetscCall(SalvoMatrixDestroy(&corner));
   PetscCall(PetscFree3(split.row[INTERIOR], split.part, split.place));

@@ -1,5 +1,4 @@
 /* Solves for any number of right-hand sides, wherever they live. */
-#include <math.h>
 #include "numeric.h"
 
 /* Host operands of this many rows take long enough to copy that it pays to solve other columns meanwhile. */
@@ -92,7 +91,7 @@ PetscErrorCode SalvoSolverSolve(SalvoSolver *s, int kind, PetscInt columns, Salv
   PetscCall(PetscLogEventBegin(SALVO_Solve, 0, 0, 0, 0));
   PetscCall(SalvoEngineBegin(&s->engine));
   s->refinementSteps = 0;
-  if (s->matrix.symmetric) kind &= SALVO_WHOLE;
+  if (SalvoIsOwnTranspose(s)) kind &= SALVO_WHOLE;
   if ((kind & SALVO_WHOLE) != SALVO_WHOLE) PetscCall(SalvoSolverRequireStable(s));
   if (!s->failure && s->engine.backend->join && !(b.onDevice && x.onDevice) && !IsChecked(s, kind) && columns > HALF_PASS &&
       s->matrix.pattern.n >= OVERLAP_ROWS) {

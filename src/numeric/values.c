@@ -2,13 +2,15 @@
    upper triangle. */
 #include "numeric.h"
 
-typedef enum { LIST_ROWS, LIST_COLUMNS, LIST_SOURCES, LIST_DIAGONAL } List;
+typedef enum { LIST_ROWS, LIST_COLUMNS, LIST_SOURCES, LIST_IMAGES, LIST_DIAGONAL } List;
 
 /* Uploads one index for each entry of the private copy, or for each row. They pass through list. */
 static PetscErrorCode UploadList(SalvoSolver *s, List what, SalvoIndex *list, SalvoBuffer *buffer)
 {
   const SalvoPattern *A = &s->matrix.pattern;
-  const SalvoIndex   *kept = s->plan.kept, *from = what == LIST_COLUMNS ? A->column : s->matrix.source;
+  const SalvoIndex   *kept = s->plan.kept, *from = what == LIST_COLUMNS  ? A->column
+                                                   : what == LIST_IMAGES ? s->matrix.image
+                                                                         : s->matrix.source;
 
   PetscFunctionBegin;
 #pragma omp parallel for num_threads(SalvoThreadsFor(s->plan.entryCount))
@@ -39,6 +41,8 @@ PetscErrorCode SalvoSolverMakeMatrixResident(SalvoSolver *s)
     PetscCall(UploadList(s, LIST_COLUMNS, list, &s->held.column));
     PetscCall(UploadList(s, LIST_SOURCES, list, &s->held.source));
     PetscCall(UploadList(s, LIST_DIAGONAL, list, &s->held.diagonal));
+    if (s->matrix.image) PetscCall(UploadList(s, LIST_IMAGES, list, &s->held.image));
+    if (SALVO_COMPLEX) SalvoReserve(engine, &s->held.defects, SALVO_DEFECTS * sizeof(SalvoReal));
   } else {
     PetscCall(SalvoMirror(engine, &s->held.column, s->matrix.pattern.column, count * sizeof(*list)));
     if (s->matrix.source) PetscCall(SalvoMirror(engine, &s->held.source, s->matrix.source, count * sizeof(*list)));
@@ -47,18 +51,33 @@ PetscErrorCode SalvoSolverMakeMatrixResident(SalvoSolver *s)
   if (s->base) PetscCall(SalvoMirror(engine, &s->held.base, s->base, n * sizeof(SalvoIndex)));
   SalvoReserve(engine, &s->held.values, count * sizeof(SalvoScalar));
   SalvoReserve(engine, &s->held.scales, SalvoPlanSides(&s->plan) * n * sizeof(SalvoReal));
-  SalvoReserve(engine, &s->held.pivots, n * sizeof(SalvoReal));
+  SalvoReserve(engine, &s->held.pivots, n * sizeof(SalvoScalar));
   s->matrixResident = !engine->wanted;
   PetscCall(PetscLogEventEnd(SALVO_Upload, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from, const SalvoIndex *source, SalvoReal shift)
+static SalvoGather GatherFrom(const SalvoSolver *s, const SalvoScalar *from, const SalvoIndex *source)
 {
-  const SalvoGather gather = {s->plan.entryCount, source, s->held.row.data, s->held.column.data, from, s->held.values.data, shift};
+  return (SalvoGather){s->plan.entryCount, source, s->held.row.data, s->held.column.data, from, .to = s->held.values.data};
+}
+
+/* A complex matrix is taken as the kind that it is nearer to. */
+static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from)
+{
+  SalvoGather gather = GatherFrom(s, from, s->held.source.data);
+  SalvoReal   defects[SALVO_DEFECTS];
 
   PetscFunctionBegin;
+  gather.defects = s->held.defects.data;
+  gather.image = s->held.image.data;
+  gather.conjugate = s->policy.hermitian;
+  if (gather.defects) SalvoCallBackend(&s->engine, zero, gather.defects, sizeof(defects));
   SalvoLaunch(&s->engine, gather, &gather);
+  if (!gather.defects) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SalvoDownload(&s->engine, defects, gather.defects, sizeof(defects)));
+  s->hermitian = defects[SALVO_OFF_HERMITIAN] <= defects[SALVO_OFF_SYMMETRIC];
+  s->complexDiagonal = defects[SALVO_OFF_REAL] > SALVO_EPSILON;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,16 +87,17 @@ PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
 
   PetscFunctionBegin;
   s->shift = 0;
-  s->expansionCurrent = PETSC_FALSE;
+  s->hermitian = s->matrix.symmetric;
+  s->expansionCurrent[0] = s->expansionCurrent[1] = PETSC_FALSE;
   PetscCall(SalvoSolverMakeMatrixResident(s));
   if (engine->wanted) PetscFunctionReturn(PETSC_SUCCESS);
   if (!s->matrix.source) PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->held.values.data, 0), values, s->matrix.stored, 1));
-  else if (values.onDevice == engine->backend->onDevice) PetscCall(GatherValues(s, values.data, s->held.source.data, 0));
+  else if (values.onDevice == engine->backend->onDevice) PetscCall(GatherValues(s, values.data));
   else {
     /* They pass through the arena, whose factors are about to be replaced. */
     SalvoReserve(engine, &s->planned.arena, PetscMax(s->plan.arenaSize, s->matrix.stored) * sizeof(SalvoScalar));
     PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->planned.arena.data, 0), values, s->matrix.stored, 1));
-    if (!engine->wanted) PetscCall(GatherValues(s, s->planned.arena.data, s->held.source.data, 0));
+    if (!engine->wanted) PetscCall(GatherValues(s, s->planned.arena.data));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,22 +105,28 @@ PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
 /* Makes the private copy A + shift I. */
 PetscErrorCode SalvoSolverShift(SalvoSolver *s, SalvoReal shift)
 {
+  SalvoGather gather = GatherFrom(s, s->held.values.data, NULL);
+
   PetscFunctionBegin;
-  PetscCall(GatherValues(s, s->held.values.data, NULL, shift - s->shift));
+  gather.shift = shift - s->shift;
+  SalvoLaunch(&s->engine, gather, &gather);
   s->shift = shift;
-  s->expansionCurrent = PETSC_FALSE;
+  s->expansionCurrent[0] = s->expansionCurrent[1] = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The value of each entry of the pattern. The caller frees them. */
 PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *s, SalvoScalar **values)
 {
-  const SalvoIndex entries = s->matrix.pattern.start[s->matrix.pattern.n];
+  const SalvoPattern *A = &s->matrix.pattern;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(entries, values));
+  PetscCall(PetscMalloc1(A->start[A->n], values));
   PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, s->plan.entryCount * sizeof(**values)));
   /* In place, since kept[e] <= e. */
-  for (SalvoIndex e = entries - 1; s->plan.kept && e >= 0; e--) (*values)[e] = (*values)[s->plan.kept[e]];
+  for (SalvoIndex i = A->n - 1; s->plan.kept && i >= 0; i--) {
+    for (SalvoIndex e = A->start[i + 1] - 1; e >= A->start[i]; e--)
+      (*values)[e] = SalvoConjIf(s->hermitian && A->column[e] < i, (*values)[s->plan.kept[e]]);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

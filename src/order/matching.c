@@ -189,7 +189,7 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
   PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
   s.columnOf = matching->column;
 #pragma omp parallel for num_threads(SalvoThreadsFor(entries))
-  for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(values[e]) ? -log2(fabs(values[e])) : INFINITY;
+  for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(SalvoAbs(values[e])) ? -log2(SalvoAbs(values[e])) : INFINITY;
   InitializeDuals(&s);
   MatchGreedily(&s);
   for (SalvoIndex i = 0; i < n; i++) {

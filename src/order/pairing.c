@@ -23,7 +23,7 @@ PetscBool SalvoDiagonalIsWeak(const SalvoPattern *pattern, const SalvoScalar *st
     SalvoReal        diagonal = -1, largest = 0;
 
     for (SalvoIndex e = pattern->start[i]; !weak && e < pattern->start[i + 1]; e++) {
-      const SalvoReal size = !source ? fabs(stored[e]) : source[e] < 0 ? 0 : fabs(stored[source[e]]);
+      const SalvoReal size = !source ? SalvoAbs(stored[e]) : source[e] < 0 ? 0 : SalvoAbs(stored[source[e]]);
 
       if (pattern->column[e] == order->column[k]) diagonal = size;
       largest = size > largest ? size : largest;
@@ -102,7 +102,8 @@ static void TakeVariable(Peeling *p, SalvoIndex v)
 
   const SalvoIndex c = A->column[e], before = p->partner[c];
 
-  if (before != v && (p->strength[before] < STANDS_ALONE || ldexp(fabs(p->values[e]), p->exponent[v] + p->exponent[c]) < GOOD_TIE)) return;
+  if (before != v && (p->strength[before] < STANDS_ALONE || ldexp(SalvoAbs(p->values[e]), p->exponent[v] + p->exponent[c]) < GOOD_TIE))
+    return;
   p->partner[before] = before;
   p->partner[c] = v;
   p->partner[v] = c;
@@ -143,7 +144,7 @@ PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, cons
     const SalvoIndex e = SalvoPatternFind(pattern, i, i), exponent = (matching->rowExponent[i] + matching->columnExponent[i]) / 2;
 
     matching->rowExponent[i] = matching->columnExponent[i] = exponent;
-    strength[i] = e < 0 ? 0 : ldexp(fabs(values[e]), 2 * exponent);
+    strength[i] = e < 0 ? 0 : ldexp(SalvoAbs(values[e]), 2 * exponent);
     partner[i] = unvisited;
   }
   for (SalvoIndex first = 0; first < n; first++) {

@@ -9,7 +9,7 @@ static const char *const packages[] = {"cuda", "hip", "sycl", "viennacl", "kokko
 
 typedef struct {
   int  major, minor, indexBits;
-  bool realDouble, debug, openMpi, has[PETSC_STATIC_ARRAY_LENGTH(packages)];
+  bool isComplex, single, debug, openMpi, has[PETSC_STATIC_ARRAY_LENGTH(packages)];
 } Build;
 
 static Build Expected(void)
@@ -17,7 +17,8 @@ static Build Expected(void)
   Build build = {.major = PETSC_VERSION_MAJOR,
                  .minor = PETSC_VERSION_MINOR,
                  .indexBits = 8 * sizeof(PetscInt),
-                 .realDouble = true,
+                 .isComplex = SALVO_COMPLEX,
+                 .single = SALVO_SINGLE,
                  .debug = PetscDefined(USE_DEBUG) && !PetscDefined(HAVE_THREADSAFETY)};
 
 #ifdef OPEN_MPI
@@ -42,12 +43,13 @@ static Build Running(void)
     PetscBool  flag;
   } major = {0}, minor = {0}, found = {0};
   PetscDataType scalar = PETSC_DATATYPE_UNKNOWN;
-  size_t        indexBytes = 0;
+  size_t        indexBytes = 0, scalarBytes = 0;
   char          mpi[8192] = ""; /* MPICH's limit, the larger */
 
   (void)PetscGetVersionNumber(&major.number, &minor.number, NULL, NULL);
   (void)PetscDataTypeGetSize(PETSC_INT, &indexBytes);
   (void)PetscDataTypeFromString("scalar", &scalar, &found.flag);
+  (void)PetscDataTypeGetSize(scalar, &scalarBytes);
 #if !PetscDefined(HAVE_MPIUNI)
   (void)MPI_Get_library_version(mpi, &(int){0});
 #endif
@@ -55,7 +57,8 @@ static Build Running(void)
   Build build = {.major = (int)major.room,
                  .minor = (int)minor.room,
                  .indexBits = 8 * (int)indexBytes,
-                 .realDouble = scalar == PETSC_DOUBLE,
+                 .isComplex = scalar == PETSC_COMPLEX,
+                 .single = scalarBytes == (scalar == PETSC_COMPLEX ? 2 : 1) * sizeof(float),
                  .debug = dlsym(RTLD_DEFAULT, "petscstack"),
                  .openMpi = strstr(mpi, "Open MPI")};
 
@@ -71,8 +74,8 @@ enum { TEXT_SIZE = 256 };
 
 static void Describe(Build build, char text[TEXT_SIZE])
 {
-  int length = snprintf(text, TEXT_SIZE, "%d.%d, %d-bit indices, %s scalars, %s, %s", build.major, build.minor, build.indexBits,
-                        build.realDouble ? "real double" : "complex or not double", build.debug ? "debug" : "optimised",
+  int length = snprintf(text, TEXT_SIZE, "%d.%d, %d-bit indices, %s %s scalars, %s, %s", build.major, build.minor, build.indexBits,
+                        build.isComplex ? "complex" : "real", build.single ? "single" : "double", build.debug ? "debug" : "optimised",
                         build.openMpi ? "Open MPI" : "not Open MPI");
 
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(packages); k++) {

@@ -20,9 +20,9 @@ PetscLogEvent SALVO_Gather, SALVO_GatherPlan;
 
 /* The arguments of a symbolic or a numeric phase. */
 typedef struct {
-  Mat                 whole; /* the matrix in one piece */
-  IS                  rows, columns;
-  SalvoSingularPolicy policy;
+  Mat         whole; /* the matrix in one piece */
+  IS          rows, columns;
+  SalvoPolicy policy;
 } Phase;
 
 static PetscErrorCode SetFromOptions(Mat F)
@@ -113,10 +113,11 @@ static PetscErrorCode SameMatrixShape(const SalvoMatrix *a, const SalvoMatrix *b
   const SalvoIndex n = a->pattern.n;
 
   PetscFunctionBegin;
-  *same = a->stored == b->stored && !a->source == !b->source;
+  *same = a->stored == b->stored && !a->source == !b->source && !a->image == !b->image;
   if (*same) PetscCall(PetscArraycmp(a->pattern.start, b->pattern.start, n + 1, same));
   if (*same) PetscCall(PetscArraycmp(a->pattern.column, b->pattern.column, a->pattern.start[n], same));
   if (*same && a->source) PetscCall(PetscArraycmp(a->source, b->source, a->pattern.start[n], same));
+  if (*same && a->image) PetscCall(PetscArraycmp(a->image, b->image, a->pattern.start[n], same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,32 +181,31 @@ static PetscErrorCode Numeric(Mat F, void *context)
 static PetscErrorCode RunPhase(Mat F, Mat A, SalvoJob *job, Phase *phase)
 {
   Mat_Salvo     *salvo = F->data;
-  Mat            flat = NULL;
-  PetscBool      nested;
+  Mat            plain;
   PetscErrorCode error = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   salvo->factored = PETSC_FALSE;
   PetscCall(MatFactorClearError(F));
-  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
-  if (nested) PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &flat));
-  phase->whole = nested ? flat : A;
+  PetscCall(SalvoMatGetReadable(A, F->factortype == MAT_FACTOR_CHOLESKY, &plain));
+  phase->whole = plain;
   if (salvo->ranks > 1) error = SalvoGatherMatrix(F, phase->whole, &phase->whole);
   if (!error) error = SalvoRunOnFirst(F, job, phase, 0);
-  PetscCall(MatDestroy(&flat));
+  PetscCall(MatDestroy(&plain));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *info)
 {
-  Mat_Salvo          *salvo = F->data;
-  const PetscBool     shifted = (MatFactorShiftType)info->shifttype != MAT_SHIFT_NONE;
-  SalvoSingularPolicy policy = {
-      .zeroPivot = info->zeropivot > 0 ? info->zeropivot : SALVO_ZERO_PIVOT,
-      .nullPivots = shifted || salvo->nullPivots || A->nullsp || A->transnullsp,
-      .shifted = shifted,
-      .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
+  Mat_Salvo      *salvo = F->data;
+  const PetscBool shifted = (MatFactorShiftType)info->shifttype != MAT_SHIFT_NONE;
+  SalvoPolicy     policy = {
+          .zeroPivot = info->zeropivot > 0 ? info->zeropivot : SALVO_ZERO_PIVOT,
+          .nullPivots = shifted || salvo->nullPivots || A->nullsp || A->transnullsp,
+          .shifted = shifted,
+          .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
+          .hermitian = A->hermitian == PETSC_BOOL3_TRUE,
   };
   SalvoSummary summary;
 

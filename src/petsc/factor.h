@@ -75,6 +75,7 @@ PETSC_INTERN PetscErrorCode SalvoGatheringDestroy(SalvoGathering **gathering);
 
 /* factor_input.c */
 PETSC_INTERN PetscErrorCode SalvoCheckSize(MPI_Comm comm, PetscInt rows, PetscInt64 entries, PetscBool oneTriangle);
+PETSC_INTERN PetscErrorCode SalvoMatGetReadable(Mat A, PetscBool cholesky, Mat *readable);
 PETSC_INTERN PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix);
 PETSC_INTERN PetscErrorCode SalvoMatOnDevice(Mat A, PetscBool *isCuda, PetscBool *onlyThere);
 PETSC_INTERN PetscErrorCode SalvoMatGetValues(Mat A, PetscBool deviceWelcome, SalvoStoredValues *values);

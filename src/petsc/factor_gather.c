@@ -229,7 +229,7 @@ PetscErrorCode SalvoGatherMatrix(Mat F, Mat A, Mat *whole)
   PetscCall(PetscLayoutCompare(A->rmap, F->rmap, &sameRows));
   PetscCheck(sameRows, PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_SIZ, "The matrix's rows are on other ranks than its factor's");
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPISBAIJ, &upper));
-  upper = upper || F->factortype == MAT_FACTOR_CHOLESKY;
+  upper = upper || (F->factortype == MAT_FACTOR_CHOLESKY && !SALVO_COMPLEX);
   g->current = g->current && g->upper == upper;
   g->upper = upper;
   if (g->current) PetscCall(ReadValues(A, g));

@@ -77,8 +77,25 @@ static void MirrorRows(const SalvoMatrix *given, const SalvoIndex *right, SalvoI
   }
 }
 
+static PetscErrorCode ListImages(const SalvoMatrix *given, SalvoMatrix *full)
+{
+  const SalvoPattern *A = &full->pattern;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoMallocDense(A->start[A->n], &full->image));
+#pragma omp parallel for num_threads(SalvoThreadsFor(A->start[A->n]))
+  for (SalvoIndex i = 0; i < A->n; i++) {
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
+      const SalvoIndex image = A->column[e] > i ? SalvoPatternFind(&given->pattern, A->column[e], i) : -1;
+
+      full->image[e] = image >= 0 && given->source ? given->source[image] : image;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Replaces the lower triangle by the upper one's image, and completes the diagonal. Each thread makes a range of rows. */
-static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
+static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix, PetscBool withImages)
 {
   SalvoMatrix      given = *matrix;
   const SalvoIndex n = given.pattern.n, *start = given.pattern.start;
@@ -103,6 +120,7 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix)
     PetscCall(SalvoMallocDense(entries, &matrix->source));
   }
   PetscCall(PetscFree(right));
+  if (withImages) PetscCall(ListImages(&given, matrix));
   PetscCall(SalvoMatrixDestroy(&given));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -117,7 +135,21 @@ PetscErrorCode SalvoCheckSize(MPI_Comm comm, PetscInt rows, PetscInt64 entries, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Cholesky reads the upper triangle only, as PETSc's own does. */
+/* A reference to A, or its AIJ form if it is nested, or if its lower triangle is needed and is the conjugate of what it stores. */
+PetscErrorCode SalvoMatGetReadable(Mat A, PetscBool cholesky, Mat *readable)
+{
+  PetscBool nested, upper;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &upper, MATSEQSBAIJ, MATMPISBAIJ, ""));
+  if (nested || (SALVO_COMPLEX && upper && !cholesky && A->hermitian == PETSC_BOOL3_TRUE))
+    PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, readable));
+  else PetscCall(PetscObjectReference((PetscObject)(*readable = A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Cholesky factors the upper triangle, as PETSc's own does. The lower one only tells which kind a complex matrix is. */
 PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
 {
   const PetscInt *start, *column;
@@ -137,7 +169,7 @@ PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
   *matrix = (SalvoMatrix){.symmetric = cholesky, .stored = (SalvoIndex)stored};
   PetscCall(Expand(blockRows, bs, start, column, matrix));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, format != FORMAT_AIJ, &blockRows, &start, &column, &done));
-  if (cholesky || format == FORMAT_SBAIJ) PetscCall(MirrorUpperTriangle(matrix));
+  if (cholesky || format == FORMAT_SBAIJ) PetscCall(MirrorUpperTriangle(matrix, SALVO_COMPLEX && format != FORMAT_SBAIJ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,8 +2,8 @@
 #include "factor.h"
 
 typedef struct {
-  PetscInt  counts[3]; /* the inertia, or a sign */
-  PetscReal value;     /* NaN if the factorization failed */
+  PetscInt    counts[3]; /* the inertia, or a sign */
+  PetscScalar value;     /* NaN if the factorization failed */
 } Measure;
 
 static PetscErrorCode Take(Mat F, const char *what, SalvoJob *job, Measure *measure)
@@ -14,17 +14,19 @@ static PetscErrorCode Take(Mat F, const char *what, SalvoJob *job, Measure *meas
   PetscCall(SalvoFactorRequire(F, PETSC_TRUE));
   PetscCall(SalvoRunOnFirst(F, job, measure, sizeof(*measure)));
   PetscCall(SalvoFactorSummarize(F, &summary));
-  PetscCheck(!PetscIsNanReal(measure->value), PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(!SalvoIsNan(measure->value), PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_WRONGSTATE,
              "There is no %s, since the factorization failed: %s", what, summary.cause);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FindInertia(Mat F, void *context)
 {
-  Measure *measure = context;
+  Measure     *measure = context;
+  SalvoSolver *solver = SalvoFactorOf(F)->solver;
 
   PetscFunctionBegin;
-  PetscCall(SalvoSolverInertia(SalvoFactorOf(F)->solver, measure->counts));
+  PetscCheck(solver->hermitian, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix is complex symmetric, and only a Hermitian one has an inertia");
+  PetscCall(SalvoSolverInertia(solver, measure->counts));
   measure->value = measure->counts[0] < 0 ? NAN : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -36,7 +38,12 @@ static PetscErrorCode FindDeterminant(Mat F, void *measure)
 
 static PetscErrorCode FindCondition(Mat F, void *measure)
 {
-  return SalvoSolverCondition(SalvoFactorOf(F)->solver, &((Measure *)measure)->value);
+  PetscReal estimate;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoSolverCondition(SalvoFactorOf(F)->solver, &estimate));
+  ((Measure *)measure)->value = estimate;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive)
@@ -60,12 +67,12 @@ PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, Pe
 . F - a Salvo factor, after its numeric phase
 
   Output Parameters:
-+ logarithm - the natural logarithm of the determinant's magnitude, or minus infinity; may be `NULL`
++ logarithm - the natural logarithm of the determinant's magnitude, or minus infinity; in a complex build, plus i times the rest of its angle; may be `NULL`
 - sign      - 1 or -1, or 0 if the matrix is singular or has null pivots; may be `NULL`
 
 .seealso: `MatSalvoEstimateCondition()`, `MatGetInertia()`, `MATSOLVERSALVO`
 @*/
-PetscErrorCode MatSalvoGetLogDeterminant(Mat F, PetscReal *logarithm, PetscInt *sign)
+PetscErrorCode MatSalvoGetLogDeterminant(Mat F, PetscScalar *logarithm, PetscInt *sign)
 {
   Measure measure = {0};
 
@@ -96,6 +103,6 @@ PetscErrorCode MatSalvoEstimateCondition(Mat F, PetscReal *estimate)
   PetscFunctionBegin;
   PetscAssertPointer(estimate, 2);
   PetscCall(Take(F, "condition number", FindCondition, &measure));
-  *estimate = measure.value;
+  *estimate = SalvoRe(measure.value);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -63,6 +63,11 @@ PetscErrorCode SalvoFactorFormSchur(Mat F)
   PetscCall(MatDenseGetArrayWrite(F->schur, &S.data));
   PetscCall(SalvoSchurForm(&salvo->schur, &salvo->options, salvo->solver, S));
   PetscCall(MatDenseRestoreArrayWrite(F->schur, &S.data));
+  if (SALVO_COMPLEX && F->factortype == MAT_FACTOR_CHOLESKY) {
+    if (!salvo->solver->hermitian) PetscCall(MatSetOption(F->schur, MAT_SPD, PETSC_FALSE));
+    PetscCall(MatSetOption(F->schur, MAT_SYMMETRIC, !salvo->solver->hermitian));
+    PetscCall(MatSetOption(F->schur, MAT_HERMITIAN, salvo->solver->hermitian));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

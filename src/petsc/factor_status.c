@@ -8,7 +8,7 @@ static void FillInfo(const SalvoSolver *s, MatSalvoInfo *info)
       .backendReason = s->backendReason,
       .ordering = SalvoOrderingNames[s->options.ordering],
       .entries = s->plan.nonzeros,
-      .flops = s->plan.flops,
+      .flops = SALVO_FLOPS * s->plan.flops,
       .bytes = (PetscLogDouble)s->engine.bytes,
       .peakBytes = (PetscLogDouble)s->engine.peak,
       .growth = PetscMax(1, PetscSqr(s->status.magnitude)),
@@ -20,6 +20,7 @@ static void FillInfo(const SalvoSolver *s, MatSalvoInfo *info)
       .nullPivots = s->status.nulls,
       .refinementSteps = s->refinementSteps,
       .kernelLaunches = s->engine.launches,
+      .hermitian = s->hermitian,
   };
 }
 

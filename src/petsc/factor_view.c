@@ -33,7 +33,7 @@ static void AddFront(MatSalvoLevel *level, const SalvoFront *front, int sides)
   level->fronts++;
   level->tile = front->tile;
   level->entries += p + sides * p * (b + (p - 1) / 2);
-  level->flops += sides * p * (b * (b + p) + p * p / 3);
+  level->flops += SALVO_FLOPS * sides * p * (b * (b + p) + p * p / 3);
 }
 
 /*@C
@@ -105,13 +105,16 @@ static PetscErrorCode ViewNumeric(SalvoSolver *s, const SalvoSummary *summary, P
     PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: %s\n", summary->cause));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (s->matrix.symmetric) {
+  if (s->hermitian) {
+    const char *const forms[2][2] = {{"LLT", "LDLT"}, {"LLH", "LDLH"}};
+
     PetscCall(SalvoSolverCountSigns(s, signs));
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  form: %s, negative pivots: %" PetscInt_FMT "\n", signs[0] ? "LDLT" : "LLT", signs[0]));
-  }
-  if (s->shift != 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  diagonal shift: %g\n", s->shift));
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  form: %s, negative pivots: %" PetscInt_FMT "\n", forms[SALVO_COMPLEX][signs[0] > 0], signs[0]));
+  } else if (s->matrix.symmetric) PetscCall(PetscViewerASCIIPrintf(viewer, "  form: LDLT, complex symmetric\n"));
+  if (s->shift != 0) PetscCall(PetscViewerASCIIPrintf(viewer, "  diagonal shift: %g\n", (double)s->shift));
   if (info->checked) {
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: checked (growth %.2g), refinement steps: %" PetscInt_FMT "\n", info->growth,
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: checked (growth %.2g), refinement steps: %" PetscInt_FMT "\n", (double)info->growth,
                                      info->refinementSteps));
   } else PetscCall(PetscViewerASCIIPrintf(viewer, "  solves: unchecked (no growth), refinement steps: 0\n"));
   PetscFunctionReturn(PETSC_SUCCESS);

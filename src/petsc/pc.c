@@ -21,26 +21,23 @@ static PetscErrorCode DropBlocks(PC_Salvo *salvo)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Analyse(PC pc)
+static PetscErrorCode Analyse(PC pc, Mat A)
 {
   PC_Salvo    *salvo = pc->data;
   SalvoOptions options = {.backend = salvo->backend};
   SalvoRowSets sets;
   SalvoMatrix  matrix;
   IS           reached;
-  PetscBool    known, onlyOnDevice;
+  PetscBool    onlyOnDevice;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)pc->pmat, &known, MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ,
-                                          MATMPISBAIJ, ""));
-  PetscCheck(known, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP, "PCSALVO needs an AIJ, BAIJ or SBAIJ matrix, not %s",
-             ((PetscObject)pc->pmat)->type_name);
   pc->setupcalled = PETSC_FALSE;
+  salvo->converted = A != pc->pmat;
   PetscCall(DropBlocks(salvo));
   PetscCall(SalvoPCCreateSets(pc, &sets, &reached));
-  PetscCall(SalvoMatOnDevice(pc->pmat, &options.deviceOperands, &onlyOnDevice));
-  PetscCall(reached ? SalvoReachCreate(pc->pmat, options.deviceOperands, reached, &salvo->reach, &matrix)
-                    : SalvoMatGetMatrix(pc->pmat, PETSC_FALSE, &matrix));
+  PetscCall(SalvoMatOnDevice(A, &options.deviceOperands, &onlyOnDevice));
+  PetscCall(reached ? SalvoReachCreate(A, options.deviceOperands, reached, &salvo->reach, &matrix)
+                    : SalvoMatGetMatrix(A, PETSC_FALSE, &matrix));
   PetscCall(ISDestroy(&reached));
   PetscCall(SalvoBlocksCreate(&options, &matrix, &sets, &salvo->blocks));
   PetscCall(SalvoMatrixDestroy(&matrix));
@@ -70,15 +67,23 @@ static PetscErrorCode PCSetUp_Salvo(PC pc)
 {
   PC_Salvo         *salvo = pc->data;
   SalvoStoredValues values;
+  PetscBool         known;
+  Mat               A;
 
   PetscFunctionBegin;
-  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN) PetscCall(Analyse(pc));
-  if (salvo->reach.values) PetscCall(SalvoReachFactor(pc->pmat, &salvo->reach, &salvo->blocks));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)pc->pmat, &known, MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ,
+                                          MATMPISBAIJ, ""));
+  PetscCheck(known, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP, "PCSALVO needs an AIJ, BAIJ or SBAIJ matrix, not %s",
+             ((PetscObject)pc->pmat)->type_name);
+  PetscCall(SalvoMatGetReadable(pc->pmat, PETSC_FALSE, &A));
+  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || salvo->converted != (A != pc->pmat)) PetscCall(Analyse(pc, A));
+  if (salvo->reach.values) PetscCall(SalvoReachFactor(A, &salvo->reach, &salvo->blocks));
   else {
-    PetscCall(SalvoMatGetValues(pc->pmat, salvo->blocks.engine.backend->onDevice, &values));
+    PetscCall(SalvoMatGetValues(A, salvo->blocks.engine.backend->onDevice, &values));
     PetscCall(SalvoBlocksFactor(&salvo->blocks, values.operand));
     PetscCall(SalvoMatRestoreValues(&values));
   }
+  PetscCall(MatDestroy(&A));
   pc->failedreason = PC_NOERROR;
   PetscCall(Report(pc));
   PetscCall(PCReduceFailedReason(pc));

@@ -23,6 +23,7 @@ typedef struct {
 
   SalvoReach  reach; /* empty unless a block of some rank has rows of another */
   SalvoBlocks blocks;
+  PetscBool   converted; /* they read the matrix's AIJ form */
 } PC_Salvo;
 
 /* pc_sets.c. The rows are numbered by reached, or by the rank's own if that is NULL on return. */

@@ -3,8 +3,9 @@
 #include <petscsf.h>
 #include "pc.h"
 
-/* An entry's tag is its rank and block, times this, plus its index there. */
-#define TAG_BASE 0x1p31
+/* Where an entry is stored: its rank and block, and its index there. A float holds only one, so they travel in turn, as a value's bits. */
+enum { OWNER, INDEX, TAGS };
+#define FIRST_TAG SalvoBitsOf(SALVO_REAL_MIN) /* so that none is zero or subnormal */
 
 /* The diagonal and the off-diagonal block. Other formats live on the host, and are converted each time. */
 static PetscErrorCode GetAij(Mat A, Mat *aij, Mat parts[2])
@@ -18,8 +19,7 @@ static PetscErrorCode GetAij(Mat A, Mat *aij, Mat parts[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A copy of A whose values say where they are stored. */
-static PetscErrorCode CreateTagged(Mat A, Mat *tagged, PetscInt entries[2])
+static PetscErrorCode WriteTags(Mat tagged, int which, PetscInt entries[2])
 {
   PetscMPIInt  rank;
   PetscScalar *tags;
@@ -27,20 +27,31 @@ static PetscErrorCode CreateTagged(Mat A, Mat *tagged, PetscInt entries[2])
   Mat          parts[2];
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)A), &rank));
-  PetscCall(MatConvert(A, MATMPIAIJ, MAT_INITIAL_MATRIX, tagged));
-  PetscCall(MatMPIAIJGetSeqAIJ(*tagged, &parts[0], &parts[1], NULL));
+  PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)tagged), &rank));
+  PetscCall(MatMPIAIJGetSeqAIJ(tagged, &parts[0], &parts[1], NULL));
   for (int part = 0; part < 2; part++) {
     PetscCall(MatGetInfo(parts[part], MAT_LOCAL, &info));
     entries[part] = (PetscInt)info.nz_used;
     PetscCall(MatSeqAIJGetArrayWrite(parts[part], &tags));
-    for (PetscInt e = 0; e < entries[part]; e++) tags[e] = (2.0 * rank + part) * TAG_BASE + (double)e;
+    for (PetscInt e = 0; e < entries[part]; e++) tags[e] = SalvoFromBits(FIRST_TAG + (which == OWNER ? 2 * rank + part : e));
     PetscCall(MatSeqAIJRestoreArrayWrite(parts[part], &tags));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, const PetscScalar *tags, PetscInt count, PetscSF *fetch)
+static PetscErrorCode ReadTags(Mat reached, PetscInt count, PetscInt **numbers)
+{
+  const PetscScalar *tags;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(count, numbers));
+  PetscCall(MatSeqAIJGetArrayRead(reached, &tags));
+  for (PetscInt e = 0; e < count; e++) (*numbers)[e] = (PetscInt)(SalvoBitsOf(SalvoRe(tags[e])) - FIRST_TAG);
+  PetscCall(MatSeqAIJRestoreArrayRead(reached, &tags));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, PetscInt *const tags[TAGS], PetscInt count, PetscSF *fetch)
 {
   PetscSFNode *from;
   PetscInt    *to, leaves = 0;
@@ -48,10 +59,8 @@ static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, const
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(count, &from, count, &to));
   for (PetscInt e = 0; e < count; e++) {
-    const PetscInt owner = (PetscInt)(tags[e] / TAG_BASE);
-
-    if (owner % 2 != part) continue;
-    from[leaves] = (PetscSFNode){owner / 2, (PetscInt)(tags[e] - (double)owner * TAG_BASE)};
+    if (tags[OWNER][e] % 2 != part) continue;
+    from[leaves] = (PetscSFNode){tags[OWNER][e] / 2, tags[INDEX][e]};
     to[leaves++] = e;
   }
   PetscCall(PetscSFCreate(comm, fetch));
@@ -86,17 +95,20 @@ static PetscErrorCode CreateMoves(Mat A, PetscBool onDevice, IS rows, SalvoReach
 /* Gives the pattern of those rows and columns. */
 PetscErrorCode SalvoReachCreate(Mat A, PetscBool onDevice, IS rows, SalvoReach *reach, SalvoMatrix *matrix)
 {
-  const PetscScalar *tags;
-  Mat                tagged, *reached;
+  PetscInt *tags[TAGS];
+  Mat       tagged, *reached;
 
   PetscFunctionBegin;
-  PetscCall(CreateTagged(A, &tagged, reach->entries));
-  PetscCall(MatCreateSubMatrices(tagged, 1, &rows, &rows, MAT_INITIAL_MATRIX, &reached));
-  PetscCall(SalvoMatGetMatrix(*reached, PETSC_FALSE, matrix));
-  PetscCall(MatSeqAIJGetArrayRead(*reached, &tags));
+  PetscCall(MatConvert(A, MATMPIAIJ, MAT_INITIAL_MATRIX, &tagged));
+  for (int which = 0; which < TAGS; which++) {
+    PetscCall(WriteTags(tagged, which, reach->entries));
+    PetscCall(MatCreateSubMatrices(tagged, 1, &rows, &rows, which ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &reached));
+    if (!which) PetscCall(SalvoMatGetMatrix(*reached, PETSC_FALSE, matrix));
+    PetscCall(ReadTags(*reached, matrix->stored, &tags[which]));
+  }
   for (int part = 0; part < 2; part++)
     PetscCall(CreateFetch(A->rmap->comm, part, reach->entries[part], tags, matrix->stored, &reach->fetch[part]));
-  PetscCall(MatSeqAIJRestoreArrayRead(*reached, &tags));
+  for (int which = 0; which < TAGS; which++) PetscCall(PetscFree(tags[which]));
   PetscCall(MatDestroySubMatrices(1, &reached));
   PetscCall(MatDestroy(&tagged));
   PetscCall(VecCreate(PETSC_COMM_SELF, &reach->values));

@@ -11,7 +11,7 @@ SALVO_EXTERN_C_BEGIN
 /* The scaled matrix has entries up to about 1. Magnitudes in the factors up to SALVO_QUIET, and pivots down to SALVO_QUIET_PIVOT,
    are not even recorded, so that a well-behaved matrix causes no atomics. */
 #define SALVO_QUIET       4.0
-#define SALVO_QUIET_PIVOT 1e-5
+#define SALVO_QUIET_PIVOT SALVO_BY_PRECISION(1e-5, 1e-2)
 
 #define SALVO_SOLVE_COLUMNS 32 /* the most right-hand sides in one pass */
 #define SALVO_SEARCH_PANEL  32 /* pivots that the search takes between two updates of a front */
@@ -23,7 +23,7 @@ typedef struct {
   SalvoReal  smallness;    /* the largest reciprocal of a pivot */
   SalvoIndex nulls;        /* pivots taken as zero */
   SalvoIndex notFinite;    /* 1 + a row of A with NaN or Inf */
-  bool       negative;     /* a pivot is */
+  bool       negative;     /* a pivot is, or is not real */
   bool       largeInverse; /* an inverted triangle has an entry over SALVO_QUIET */
 } SalvoStatus;
 
@@ -33,8 +33,9 @@ typedef unsigned long long SalvoClock;
 /* The private copy of A and its scaled form. Of a symmetric matrix, the upper triangle. */
 typedef struct {
   SalvoIndex        n, entries;
-  bool              symmetric;
+  bool              symmetric, hermitian;
   const SalvoIndex *row, *column; /* [entries] */
+  const SalvoIndex *position;     /* [n] of the rows */
   const SalvoIndex *diagonal;     /* [n] if symmetric: each row's diagonal entry */
   const SalvoIndex *base;         /* [n] exponents of a matching's column scaling, or NULL */
   SalvoIndex       *exponent;     /* [n] zeroed workspace */
@@ -45,6 +46,9 @@ typedef struct {
   SalvoStatus      *status;
 } SalvoValues;
 
+/* How far a complex matrix's imaginary parts are from those of each kind, and the largest share of one in a diagonal entry. */
+enum { SALVO_OFF_SYMMETRIC, SALVO_OFF_HERMITIAN, SALVO_OFF_REAL, SALVO_DEFECTS };
+
 /* to[e] = from[source[e]], where a negative source gives 0 and no source array means e itself; plus shift where row[e] == column[e]. */
 typedef struct {
   SalvoIndex         entries;
@@ -52,11 +56,17 @@ typedef struct {
   const SalvoScalar *from;
   SalvoScalar       *to;
   SalvoReal          shift;
+
+  /* For complex symmetric and Hermitian matrices. Each array may be NULL. */
+  SalvoReal        *defects;   /* [SALVO_DEFECTS] zeroed; measured if given */
+  const SalvoIndex *image;     /* [entries] each entry's mirror image in from, or -1 */
+  const SalvoIndex *expanded;  /* [entries] columns of to; where that is not column[source[e]], the entry is conjugated */
+  bool              conjugate; /* missing images are conjugates; or with expanded, all is conjugated once more */
 } SalvoGather;
 
 typedef struct {
   SalvoIndex          n;
-  bool                symmetric;
+  bool                symmetric, hermitian; /* a real symmetric matrix is both; see SalvoIsHermitian() */
   const SalvoFront   *fronts;
   const SalvoChild   *children;
   const SalvoStrip   *strips;
@@ -67,8 +77,14 @@ typedef struct {
   const SalvoScalar  *scaled;
   const SalvoColumns *columns; /* or NULL; if given, the arena has this layout and a stage is the whole factorization */
   SalvoScalar        *arena;
-  SalvoReal          *pivots; /* [n] D, with 0 for a null pivot. The sides carry its root, so only its signs are applied. */
+  SalvoScalar        *pivots; /* [n] D, with 0 for a null pivot. The sides carry its root, so only a Hermitian one's signs are applied. */
 } SalvoFactors;
+
+/* Of factors that are known to have one side; a constant in a real build. */
+SALVO_INLINE bool SalvoIsHermitian(const SalvoFactors *f)
+{
+  return !SALVO_COMPLEX || f->hermitian;
+}
 
 typedef struct {
   SalvoFactors     factors;
@@ -96,6 +112,23 @@ typedef struct {
   SalvoScalar       *work;
   SalvoClock        *clocks; /* [1 + 2 levels] or NULL; each level forward, then backward */
 } SalvoSweeps;
+
+/* The sweeps apply L and its plain transpose. For a Hermitian matrix, vectors are conjugated on the way in, between the sweeps, or on the
+   way out. */
+SALVO_INLINE bool SalvoConjugatesInput(const SalvoSweeps *s)
+{
+  return SALVO_COMPLEX && s->factors.hermitian && s->forward == s->transpose;
+}
+
+SALVO_INLINE bool SalvoConjugatesBetween(const SalvoSweeps *s)
+{
+  return SALVO_COMPLEX && s->factors.hermitian && s->forward && s->backward;
+}
+
+SALVO_INLINE bool SalvoConjugatesOutput(const SalvoSweeps *s)
+{
+  return SALVO_COMPLEX && s->factors.hermitian && s->backward != s->transpose;
+}
 
 /* Largest magnitudes over one column of a residual; d is |A||x| + |b|. NaN counts as infinite. */
 enum { SALVO_NORM_R, SALVO_NORM_D, SALVO_NORM_B, SALVO_NORM_SCALED_R, SALVO_NORM_SCALED_D, SALVO_NORM_R_OVER_D, SALVO_NORMS };

@@ -1,8 +1,6 @@
 /* Batches of small dense matrices, factored with row pivoting. */
 #pragma once
 
-#include <float.h>
-#include <math.h>
 #include <salvo/private/types.h>
 
 #define SALVO_DENSE_MOST 512 /* rows of a matrix, which each have a thread */
@@ -53,5 +51,11 @@ SALVO_INLINE SalvoIndex SalvoDenseClass(SalvoIndex size)
 /* Its reciprocal is a normal number too. */
 SALVO_INLINE bool SalvoIsUsablePivot(SalvoScalar pivot)
 {
-  return fabs(pivot) >= DBL_MIN && fabs(pivot) <= 1 / DBL_MIN;
+  return SalvoRoughAbs(pivot) >= SALVO_REAL_MIN && SalvoRoughAbs(pivot) <= 1 / SALVO_REAL_MIN;
+}
+
+/* A complex number over itself does not round to 1, and equal rows must cancel. */
+SALVO_INLINE bool SalvoCancels(SalvoScalar entry, SalvoScalar pivot)
+{
+  return SALVO_COMPLEX && entry == pivot;
 }

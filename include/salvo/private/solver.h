@@ -9,6 +9,7 @@ typedef enum { SALVO_BACKEND_AUTO, SALVO_BACKEND_CUDA, SALVO_BACKEND_HOST } Salv
 PETSC_INTERN const char *const SalvoBackendNames[];
 
 #define SALVO_MOST_ENTRIES (INT32_MAX / 2)               /* rows plus entries of a matrix */
+#define SALVO_FLOPS        (SALVO_PARTS * SALVO_PARTS)   /* real ones, for one on scalars */
 #define SALVO_ZERO_PIVOT   (100 * PETSC_MACHINE_EPSILON) /* PCFactor's default */
 
 typedef struct {
@@ -18,13 +19,14 @@ typedef struct {
   size_t             memoryLimit;    /* bytes, or 0 */
 } SalvoOptions;
 
-/* What the caller expects of a singular matrix. It may change from one factorization to the next. */
+/* What the caller expects of the matrix, above all of a singular one. It may change from one factorization to the next. */
 typedef struct {
   SalvoReal zeroPivot;  /* relative to the scaled matrix */
   PetscBool nullPivots; /* factor it, and solve consistent systems */
   PetscBool shifted;    /* also accept inconsistent systems */
   PetscBool definite;   /* shift a symmetric matrix until it is positive definite */
-} SalvoSingularPolicy;
+  PetscBool hermitian;  /* the lower entries that are not stored are the conjugates of the upper ones */
+} SalvoPolicy;
 
 /* The full pattern of A, and where its values are among those that the caller stores. */
 typedef struct {
@@ -32,6 +34,7 @@ typedef struct {
   PetscBool    symmetric;
   SalvoIndex  *source; /* [entries] -1 for an added entry; NULL if the caller's values are in this order */
   SalvoIndex   stored; /* how many values the caller has */
+  SalvoIndex  *image;  /* [entries] or NULL: the source of each upper entry's mirror image, or -1; tells Hermitian from symmetric */
 } SalvoMatrix;
 
 /* Column-major, on the host or the GPU. */
@@ -94,7 +97,7 @@ typedef struct {
 
 /* Buffers that last as long as the matrix. */
 typedef struct {
-  SalvoBuffer row, column, diagonal, source, base, values, scales, pivots;
+  SalvoBuffer row, column, diagonal, source, image, defects, base, values, scales, pivots;
   SalvoBuffer expansionSource, b, x, residual, probe, work;
 } SalvoMatrixBuffers;
 
@@ -104,12 +107,12 @@ typedef struct {
 } SalvoPlanBuffers;
 
 typedef struct {
-  SalvoOptions        options;
-  SalvoSingularPolicy policy;
-  SalvoMatrix         matrix;
-  SalvoIndex         *givenColumns; /* the user's ordering, or NULL */
-  PetscBool           mayUseDevice;
-  const char         *backendReason;
+  SalvoOptions options;
+  SalvoPolicy  policy;
+  SalvoMatrix  matrix;
+  SalvoIndex  *givenColumns; /* the user's ordering, or NULL */
+  PetscBool    mayUseDevice;
+  const char  *backendReason;
 
   SalvoOrder   grouping; /* rows to columns, and pairs: the nodes before they are ordered */
   SalvoIndex  *base;     /* [n] exponents of the matching's scaling, or NULL */
@@ -121,16 +124,18 @@ typedef struct {
   SalvoMatrixBuffers held;
   SalvoPlanBuffers   planned;
   SalvoFactors       factors; /* a view of those buffers */
-  PetscBool          matrixResident, planResident, expansionCurrent;
-  SalvoProduct       product[2];      /* the private copy as it stands, and its expansion: see product.c */
-  SalvoProduct       projector[2][2]; /* for each of those, Q^T and -Q, where Q spans what its range lacks */
-  SalvoBuffer        clocks;          /* empty unless levels are being timed */
+  PetscBool          matrixResident, planResident;
+  PetscBool          expansionCurrent[2]; /* it has the values of A, or of A^T */
+  SalvoProduct       product[2];          /* the private copy as it stands, and its expansion: see product.c */
+  SalvoProduct       projector[4][2];     /* Q^H and -Q, where Q spans the null space of A or A^T, or its conjugate: see null.c */
+  SalvoBuffer        clocks;              /* empty unless levels are being timed */
 
   SalvoEffort  effort;
   SalvoStatus  status;
-  PetscBool    keepTiny; /* pivots at the level of rounding are used, since taking them as null did not do */
-  PetscBool    checked;  /* solves must be checked */
-  PetscBool    longSums; /* rounding alone may add up to more than the guarantee allows */
+  PetscBool    keepTiny;                   /* pivots at the level of rounding are used, since taking them as null did not do */
+  PetscBool    checked;                    /* solves must be checked */
+  PetscBool    longSums;                   /* rounding alone may add up to more than the guarantee allows */
+  PetscBool    hermitian, complexDiagonal; /* what the values of a symmetric matrix turned out to be; a real one is Hermitian */
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
   SalvoReal    shift;
@@ -159,14 +164,14 @@ PETSC_INTERN PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver);
 PETSC_INTERN PetscErrorCode SalvoMatrixDestroy(SalvoMatrix *matrix);
 
 /* factor.c and solve.c. What goes wrong with the numbers or with memory ends up in solver->failure, not in the error code. */
-PETSC_INTERN PetscErrorCode SalvoSolverFactor(SalvoSolver *solver, const SalvoSingularPolicy *policy, SalvoOperand values);
+PETSC_INTERN PetscErrorCode SalvoSolverFactor(SalvoSolver *solver, const SalvoPolicy *policy, SalvoOperand values);
 PETSC_INTERN PetscErrorCode SalvoSolverSolve(SalvoSolver *solver, int kind, PetscInt columns, SalvoOperand b, SalvoOperand x);
 PETSC_INTERN PetscErrorCode SalvoSolverInertia(SalvoSolver *solver, PetscInt inertia[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverCountSigns(SalvoSolver *solver, PetscInt signs[3]);
 PETSC_INTERN PetscErrorCode SalvoSolverDescribeFailure(const SalvoSolver *solver, char *text, size_t size);
 
 /* measures.c */
-PETSC_INTERN PetscErrorCode SalvoSolverDeterminant(SalvoSolver *solver, SalvoReal *logarithm, PetscInt *sign);
+PETSC_INTERN PetscErrorCode SalvoSolverDeterminant(SalvoSolver *solver, SalvoScalar *logarithm, PetscInt *sign);
 PETSC_INTERN PetscErrorCode SalvoSolverCondition(SalvoSolver *solver, SalvoReal *estimate);
 
 /* schur.c */

@@ -1,6 +1,7 @@
 // Factors dense batches in registers: a matrix to a thread, or a row to a lane, or a panel of a row to a thread of a block.
 #include "dense.cuh"
 #include "kernels.h"
+#include "sys/cuda/access.cuh"
 #include "sys/cuda/mma.cuh"
 #include "sys/cuda/transpose.cuh"
 
@@ -10,23 +11,25 @@ namespace
 {
 
 constexpr int kOpen = SALVO_DENSE_MOST; // the step of a row that has not been a pivot
-constexpr int kPanel = 32;              // columns
+constexpr int kPanel = 32 / Bulk;       // columns
 constexpr int kAhead = 8;               // multipliers that are loaded together
 
 // The largest key has the pivot, to within a part in 2,000, and its row in the low bits. NaN is larger than any number.
-__device__ unsigned Key(double candidate, int step, int row)
+__device__ unsigned Key(SalvoScalar candidate, int step, int row)
 {
-  return step == kOpen ? ((__double2hiint(candidate) | 0x80000000u) & ~(kOpen - 1u)) | row : 0;
+  return step == kOpen
+             ? ((SalvoHighBits(SALVO_COMPLEX ? SalvoRoughAbs(candidate) : SalvoRe(candidate)) | 0x80000000u) & ~(kOpen - 1u)) | row
+             : 0;
 }
 
-__device__ double Invert(double pivot)
+__device__ SalvoScalar Invert(SalvoScalar pivot)
 {
-  return SalvoIsUsablePivot(pivot) ? Reciprocal(pivot) : nan("");
+  return SalvoIsUsablePivot(pivot) ? Reciprocal(pivot) : SalvoScalar(NAN);
 }
 
 // Turns a row's entry of column k into a multiplier, or into the reciprocal if the row is the pivot. Returns what to subtract of the pivot
 // row. The quotient is corrected once, so that equal rows cancel exactly.
-__device__ double Scale(double &entry, int &step, int k, bool chosen, double pivot, double reciprocal)
+__device__ SalvoScalar Scale(SalvoScalar &entry, int &step, int k, bool chosen, SalvoScalar pivot, SalvoScalar reciprocal)
 {
   if (step != kOpen) return 0;
   if (chosen) {
@@ -35,9 +38,9 @@ __device__ double Scale(double &entry, int &step, int k, bool chosen, double piv
     return 0;
   }
 
-  const double quotient = entry * reciprocal;
+  const SalvoScalar quotient = entry * reciprocal;
 
-  return entry = fma(fma(-quotient, pivot, entry), reciprocal, quotient);
+  return entry = SalvoCancels(entry, pivot) ? 1 : fma(fma(-quotient, pivot, entry), reciprocal, quotient);
 }
 
 __device__ void Report(const SalvoDenseSet &set, const SalvoDenseItem &item)
@@ -53,7 +56,7 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByThreads(const __grid_co
   const SalvoOffset    number = SalvoOffset(blockIdx.x) * kDenseThreads + threadIdx.x, lane = threadIdx.x % 32;
   const SalvoOffset    first = (number - lane) * N * N + lane, end = SalvoOffset(set.count) * N * N;
   const SalvoDenseItem item = SalvoDenseItemOf(&set, number);
-  double               a[N * N];
+  SalvoScalar          a[N * N];
   int                  step[N];
   bool                 failed = false;
 
@@ -64,20 +67,20 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByThreads(const __grid_co
   for (int i = 0; i < N; i++) step[i] = kOpen;
 #pragma unroll
   for (int k = 0; k < N; k++) {
-    unsigned best = 0;
-    double   u[N];
+    unsigned    best = 0;
+    SalvoScalar u[N];
 
 #pragma unroll
     for (int i = 0; i < N; i++) best = max(best, Key(a[i + k * N], step[i], i));
 #pragma unroll
     for (int e = k * N; e < N * N; e++) u[e / N] = e % N == 0 || best % kOpen == e % N ? a[e] : u[e / N];
 
-    const double reciprocal = Invert(u[k]);
+    const SalvoScalar reciprocal = Invert(u[k]);
 
-    failed |= isnan(reciprocal);
+    failed |= SalvoIsNan(reciprocal);
 #pragma unroll
     for (int i = 0; i < N; i++) {
-      const double multiplier = Scale(a[i + k * N], step[i], k, best % kOpen == i, u[k], reciprocal);
+      const SalvoScalar multiplier = Scale(a[i + k * N], step[i], k, best % kOpen == i, u[k], reciprocal);
 
 #pragma unroll
       for (int j = k + 1; j < N; j++) a[i + j * N] -= multiplier * u[j];
@@ -112,7 +115,7 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByLanes(const __grid_cons
   constexpr int        kLanes = kLanesFor<N>;
   const SalvoDenseItem item = ItemForLanes<N>(set);
   const int            row = threadIdx.x % kLanes, n = item.size, width = row < n ? n : 0;
-  double              *entries = set.values + item.entry + row, a[N];
+  SalvoScalar         *entries = set.values + item.entry + row, a[N];
   int                  step = row < n ? kOpen : 0;
   bool                 failed = false;
 
@@ -122,11 +125,11 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByLanes(const __grid_cons
   for (int k = 0; k < N; k++) {
     if (k >= set.size) break;
 
-    const int    chosen = Largest<kLanes>(Key(a[k], step, row)) % kOpen;
-    const double pivot = __shfl_sync(~0u, a[k], chosen, kLanes), reciprocal = Invert(pivot);
-    const double multiplier = Scale(a[k], step, k, row == chosen, pivot, reciprocal);
+    const int         chosen = Largest<kLanes>(Key(a[k], step, row)) % kOpen;
+    const SalvoScalar pivot = __shfl_sync(~0u, a[k], chosen, kLanes), reciprocal = Invert(pivot);
+    const SalvoScalar multiplier = Scale(a[k], step, k, row == chosen, pivot, reciprocal);
 
-    failed |= k < n && isnan(reciprocal);
+    failed |= k < n && SalvoIsNan(reciprocal);
 #pragma unroll
     for (int j = k + 1; j < N; j++) a[j] -= multiplier * __shfl_sync(~0u, a[j], chosen, kLanes);
   }
@@ -139,9 +142,9 @@ __global__ __launch_bounds__(kDenseThreads) void FactorByLanes(const __grid_cons
 }
 
 // Passes the pivot row, from column first of the panel on, to the whole block. Pivots take turns with two buffers, so one barrier will do.
-__device__ const double2 *Announce(const double (&a)[kPanel], int first, int k, bool chosen)
+__device__ const Pair *Announce(const SalvoScalar (&a)[kPanel], int first, int k, bool chosen)
 {
-  __shared__ double2 rows[2][kPanel / 2];
+  __shared__ Pair rows[2][kPanel / 2];
 
 #pragma unroll
   for (int j = first / 2; j < kPanel / 2; j++) {
@@ -151,11 +154,11 @@ __device__ const double2 *Announce(const double (&a)[kPanel], int first, int k, 
   return rows[k % 2];
 }
 
-__device__ void Subtract(double (&a)[kPanel], int first, double multiplier, const double2 *pivotRow)
+__device__ void Subtract(SalvoScalar (&a)[kPanel], int first, SalvoScalar multiplier, const Pair *pivotRow)
 {
 #pragma unroll
   for (int j = first / 2; j < kPanel / 2; j++) {
-    const double2 u = pivotRow[j];
+    const Pair u = pivotRow[j];
 
     if (2 * j >= first) a[2 * j] -= multiplier * u.x;
     a[2 * j + 1] -= multiplier * u.y;
@@ -169,7 +172,7 @@ __global__ __launch_bounds__(SALVO_DENSE_MOST) void FactorByPanels(const __grid_
   __shared__ unsigned  keys[SALVO_DENSE_MOST / 32];
   const SalvoDenseItem item = SalvoDenseItemOf(&set, blockIdx.x);
   const int            row = threadIdx.x, n = item.size, width = row < n ? n : 0;
-  double              *entries = set.values + item.entry + row, a[kPanel];
+  SalvoScalar         *entries = set.values + item.entry + row, a[kPanel];
   int                  step = row < n ? kOpen : -1;
   bool                 failed = false;
 
@@ -177,7 +180,7 @@ __global__ __launch_bounds__(SALVO_DENSE_MOST) void FactorByPanels(const __grid_
 #pragma unroll
     for (int j = 0; j < kPanel; j++) a[j] = first + j < width ? entries[(first + j) * n] : 0;
     for (int earlier = 0; earlier < first; earlier += kAhead) {
-      double multipliers[kAhead];
+      SalvoScalar multipliers[kAhead];
 
 #pragma unroll
       for (int k = 0; k < kAhead; k++) multipliers[k] = step > earlier + k ? entries[(earlier + k) * n] : 0;
@@ -193,11 +196,11 @@ __global__ __launch_bounds__(SALVO_DENSE_MOST) void FactorByPanels(const __grid_
       if (row % 32 == 0) keys[row / 32] = best;
       __syncthreads();
 
-      const bool     chosen = Largest<32>(row % 32 < blockDim.x / 32 ? keys[row % 32] : 0) % kOpen == row;
-      const double2 *pivotRow = Announce(a, k, k, chosen);
-      const double   pivot = k % 2 ? pivotRow[k / 2].y : pivotRow[k / 2].x, reciprocal = Invert(pivot);
+      const bool        chosen = Largest<32>(row % 32 < blockDim.x / 32 ? keys[row % 32] : 0) % kOpen == row;
+      const Pair       *pivotRow = Announce(a, k, k, chosen);
+      const SalvoScalar pivot = k % 2 ? pivotRow[k / 2].y : pivotRow[k / 2].x, reciprocal = Invert(pivot);
 
-      failed |= isnan(reciprocal);
+      failed |= SalvoIsNan(reciprocal);
       Subtract(a, k + 1, Scale(a[k], step, first + k, chosen, pivot, reciprocal), pivotRow);
     }
 #pragma unroll

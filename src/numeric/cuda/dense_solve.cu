@@ -12,11 +12,11 @@ constexpr int kAhead = 8; // entries that are loaded together
 
 // The sweep that has the diagonal is the backward one, or the transpose's forward one.
 template <bool kForward, bool kTranspose, typename Announce>
-__device__ void Advance(double &value, int turn, int k, double entry, Announce announce)
+__device__ void Advance(SalvoScalar &value, int turn, int k, SalvoScalar entry, Announce announce)
 {
   if (kForward == kTranspose && turn == k) value *= entry;
 
-  const double known = announce(value);
+  const SalvoScalar known = announce(value);
 
   if (kForward ? turn > k : turn < k) value -= entry * known;
 }
@@ -29,9 +29,9 @@ __global__ __launch_bounds__(kDenseThreads) void SolveByLanes(const __grid_const
   const SalvoDenseItem item = ItemForLanes<N>(solve.set);
   const int            lane = threadIdx.x % kLanes, n = item.size, width = lane < n ? n : 0;
   const int            step = lane < n ? solve.set.step[item.row + lane] : lane, turn = kTranspose ? lane : step;
-  const double        *entries = solve.set.values + item.entry;
+  const SalvoScalar   *entries = solve.set.values + item.entry;
   const auto           pivotRow = [&](int k) { return __ffs(__ballot_sync(~0u, step == k) >> (threadIdx.x % 32 - lane)) - 1; };
-  double               a[N], value = lane < n ? solve.b[blockIdx.y * solve.ldb + item.row + lane] : 0;
+  SalvoScalar          a[N], value = lane < n ? solve.b[blockIdx.y * solve.ldb + item.row + lane] : 0;
 
 #pragma unroll
   for (int k = 0; k < N; k++) {
@@ -42,8 +42,8 @@ __global__ __launch_bounds__(kDenseThreads) void SolveByLanes(const __grid_const
 #pragma unroll
   for (int pass = 0; pass < 2 * N; pass++) {
     const int  k = pass < N ? pass : 2 * N - 1 - pass;
-    const auto announce = [&](double own) {
-      const double known = __shfl_sync(~0u, own, kTranspose ? k : pivotRow(k), kLanes);
+    const auto announce = [&](SalvoScalar own) {
+      const SalvoScalar known = __shfl_sync(~0u, own, kTranspose ? k : pivotRow(k), kLanes);
 
       return k < n ? known : 0;
     };
@@ -58,13 +58,13 @@ __global__ __launch_bounds__(kDenseThreads) void SolveByLanes(const __grid_const
 
 // Leaves the value of each turn in known.
 template <bool kForward, bool kTranspose>
-__device__ void SweepByBlock(const double *entries, int n, const int16_t *pivotRow, int turn, double &value, double *known)
+__device__ void SweepByBlock(const SalvoScalar *entries, int n, const int16_t *pivotRow, int turn, SalvoScalar &value, SalvoScalar *known)
 {
   const int thread = threadIdx.x;
 
   for (int done = 0; done < n; done += kAhead) {
-    const auto stepAt = [&](int ahead) { return kForward ? done + ahead : n - 1 - done - ahead; };
-    double     a[kAhead];
+    const auto  stepAt = [&](int ahead) { return kForward ? done + ahead : n - 1 - done - ahead; };
+    SalvoScalar a[kAhead];
 
 #pragma unroll
     for (int ahead = 0; ahead < kAhead; ahead++) {
@@ -78,7 +78,7 @@ __device__ void SweepByBlock(const double *entries, int n, const int16_t *pivotR
       const int k = stepAt(ahead);
 
       if (done + ahead >= n) break;
-      Advance<kForward, kTranspose>(value, turn, k, a[ahead], [&](double own) {
+      Advance<kForward, kTranspose>(value, turn, k, a[ahead], [&](SalvoScalar own) {
         if (turn == k) known[k] = own;
         __syncthreads();
         return known[k];
@@ -90,13 +90,13 @@ __device__ void SweepByBlock(const double *entries, int n, const int16_t *pivotR
 template <bool kTranspose>
 __global__ __launch_bounds__(SALVO_DENSE_MOST) void SolveByBlock(const __grid_constant__ SalvoDenseSolve solve)
 {
-  const Alongside          alongside(solve.set);
-  extern __shared__ double known[]; // for each sweep, and then the row of each pivot
-  const SalvoDenseItem     item = SalvoDenseItemOf(&solve.set, blockIdx.x);
-  const int                thread = threadIdx.x, n = item.size;
-  const int                step = thread < n ? solve.set.step[item.row + thread] : thread, turn = kTranspose ? thread : step;
-  int16_t                 *pivotRow = reinterpret_cast<int16_t *>(known + 2 * blockDim.x);
-  double                   value = thread < n ? solve.b[blockIdx.y * solve.ldb + item.row + thread] : 0;
+  const Alongside               alongside(solve.set);
+  extern __shared__ SalvoScalar known[]; // for each sweep, and then the row of each pivot
+  const SalvoDenseItem          item = SalvoDenseItemOf(&solve.set, blockIdx.x);
+  const int                     thread = threadIdx.x, n = item.size;
+  const int                     step = thread < n ? solve.set.step[item.row + thread] : thread, turn = kTranspose ? thread : step;
+  int16_t                      *pivotRow = reinterpret_cast<int16_t *>(known + 2 * blockDim.x);
+  SalvoScalar                   value = thread < n ? solve.b[blockIdx.y * solve.ldb + item.row + thread] : 0;
 
   pivotRow[step] = thread;
   __syncthreads();
@@ -112,8 +112,8 @@ cudaError_t Solve(const SalvoDenseSolve &solve, cudaStream_t stream)
   const int            threads = SalvoDenseClass(set.size);
 
   if (set.size > 32) {
-    return LaunchEarly<SolveByBlock<kTranspose>>(dim3(set.count, solve.columns), threads, threads * (2 * sizeof(double) + sizeof(int16_t)),
-                                                 stream, solve);
+    return LaunchEarly<SolveByBlock<kTranspose>>(dim3(set.count, solve.columns), threads,
+                                                 threads * (2 * sizeof(SalvoScalar) + sizeof(int16_t)), stream, solve);
   }
   return ForLaneClass(set.size, [&](auto n) {
     return LaunchEarly<SolveByLanes<n, kTranspose>>(dim3(BlocksForLanes<n>(set), solve.columns), kDenseThreads, 0, stream, solve);

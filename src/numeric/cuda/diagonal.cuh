@@ -11,12 +11,15 @@
 namespace salvo
 {
 
-// The largest magnitude seen, to 20 bits, at one instruction an entry: the high word of a double orders as a float does.
+// The largest magnitude seen, to 20 bits, at one instruction for each part of an entry: the high word of a double orders as a float does.
 struct Magnitude {
   float high = 0;
 
-  __device__ void      Include(SalvoScalar entry) { high = fmaxf(high, fabsf(__int_as_float(__double2hiint(entry)))); }
-  __device__ SalvoReal Value() const { return __hiloint2double(__float_as_int(high), 0); }
+  __device__ void Include(SalvoScalar entry)
+  {
+    for (int k = 0; k < SALVO_PARTS; k++) high = fmaxf(high, fabsf(__uint_as_float(SalvoHighBits(k ? SalvoIm(entry) : SalvoRe(entry)))));
+  }
+  __device__ SalvoReal Value() const { return WithHighBits(0, __float_as_uint(high)); }
 };
 
 template <int Size>
@@ -38,7 +41,7 @@ struct BlockInverse {
   SalvoScalar pivot[2];       // of this lane's columns
 
   // x has count pivots, and zeros beyond.
-  __device__ void Compute(SalvoScalar (&x)[2], int count, Magnitude &multipliers)
+  __device__ void Compute(SalvoScalar (&x)[2], int count, bool hermitian, Magnitude &multipliers)
   {
     const int   i = Quad(), j = 2 * QuadSlot();
     SalvoScalar own = -1; // the pivot of row i
@@ -46,7 +49,7 @@ struct BlockInverse {
 #pragma unroll
     for (int k = 0; k < 8; k++) {
       if (k % 2 == 0 && k >= count) break;
-      const SalvoScalar d = k < count ? __shfl_sync(~0u, x[k % 2], 4 * k + k / 2) : -1;
+      const SalvoScalar d = k < count ? SalvoRealIf(hermitian, __shfl_sync(~0u, x[k % 2], 4 * k + k / 2)) : -1;
       const SalvoScalar entry = i == k && j == (k & ~1) ? 1 : x[k % 2];
       const SalvoScalar multiplier = __shfl_sync(~0u, entry, 4 * i + k / 2) * Reciprocal(d);
 
@@ -88,12 +91,12 @@ struct InOrder {
     const int i = Quad(), j = 2 * QuadSlot();
 
     if (inColumn && inRow) {
-      *reinterpret_cast<double2 *>(&step.block[i][j]) = {tile.v[B][B][0], tile.v[B][B][1]};
+      *reinterpret_cast<Pair *>(&step.block[i][j]) = {tile.v[B][B][0], tile.v[B][B][1]};
       for (int e = 0; e < 2; e++) tile.v[B][B][e] = i == j + e;
     }
 #pragma unroll
     for (int b = 0; b < 4; b++) {
-      if (inColumn) *reinterpret_cast<double2 *>(&step.panels[0][tile.Row(b)][j]) = {tile.v[b][B][0], tile.v[b][B][1]};
+      if (inColumn) *reinterpret_cast<Pair *>(&step.panels[0][tile.Row(b)][j]) = {tile.v[b][B][0], tile.v[b][B][1]};
       for (int e = 0; e < 2 && inRow; e++) step.panels[1][tile.Column(b, e)][i] = tile.v[B][b][e];
     }
 #pragma unroll
@@ -104,8 +107,8 @@ struct InOrder {
   }
 
   // Up to block k, a finished panel is eight rows of M1 or M0 but for their scaling. After it, it holds multipliers times pivots.
-  __device__ void Finish(const SalvoScalar (&panel)[4][2], int first, int k, const SalvoReal (&reciprocal)[2], const SalvoReal (&scale)[2],
-                         SalvoScalar *m)
+  __device__ void Finish(const SalvoScalar (&panel)[4][2], int first, int k, const SalvoScalar (&reciprocal)[2],
+                         const SalvoScalar (&scale)[2], SalvoScalar *m)
   {
     const int j = first + Quad(), rows = k + 2 * QuadSlot() < tile.rows ? tile.rows : 0;
     Magnitude later[2];
@@ -120,8 +123,7 @@ struct InOrder {
         else later[e].Include(panel[b][e]);
       }
       if (j + 8 * b < rows)
-        *reinterpret_cast<double2 *>(m + 8 * b * stride) =
-            inverse ? double2{panel[b][0] * scale[0], panel[b][1] * scale[1]} : double2{0, 0};
+        *reinterpret_cast<Pair *>(m + 8 * b * stride) = inverse ? Pair{panel[b][0] * scale[0], panel[b][1] * scale[1]} : Pair{0, 0};
     }
     for (int e = 0; e < 2; e++) multipliers.Include(later[e].Value() * reciprocal[e]);
   }
@@ -138,16 +140,16 @@ struct InOrder {
     if (k & 16) k & 8 ? Publish<3>(step, inColumn, inRow) : Publish<2>(step, inColumn, inRow);
     else k & 8 ? Publish<1>(step, inColumn, inRow) : Publish<0>(step, inColumn, inRow);
     __syncthreads();
-    for (int e = 0; e < 2; e++) x[e] = Symmetric && i < j + e ? step.block[j + e][i] : step.block[i][j + e];
+    for (int e = 0; e < 2; e++) x[e] = Symmetric && i < j + e ? SalvoConjIf(tile.hermitian, step.block[j + e][i]) : step.block[i][j + e];
 #pragma unroll
     for (int n = 0; n < 8; n++) {
-      const int     side = n / 4, row = first[side] + 8 * (n % 4);
-      const double2 pair = *reinterpret_cast<const double2 *>(&step.panels[Symmetric && row > k ? 0 : side][row + i][j]);
+      const int  side = n / 4, row = first[side] + 8 * (n % 4);
+      const Pair pair = *reinterpret_cast<const Pair *>(&step.panels[Symmetric && row > k ? 0 : side][row + i][j]);
 
-      raw[side][n % 4][0] = pair.x;
-      raw[side][n % 4][1] = pair.y;
+      raw[side][n % 4][0] = SalvoConjIf(tile.hermitian && side && row > k, pair.x);
+      raw[side][n % 4][1] = SalvoConjIf(tile.hermitian && side && row > k, pair.y);
     }
-    block.Compute(x, tile.rows - k, multipliers);
+    block.Compute(x, tile.rows - k, tile.hermitian, multipliers);
 #pragma unroll
     for (int n = 0; n < 4; n++) {
       const int side = n / 2, b = n % 2 * 2;
@@ -155,7 +157,7 @@ struct InOrder {
       Mma(finished[side][b], finished[side][b + 1], raw[side][b], raw[side][b + 1], block.triangle[side]);
     }
 
-    const SalvoReal reciprocal[2] = {Reciprocal(-block.pivot[0]), Reciprocal(-block.pivot[1])};
+    const SalvoScalar reciprocal[2] = {Reciprocal(-block.pivot[0]), Reciprocal(-block.pivot[1])};
 
 #pragma unroll
     for (int b = 0; b < 4; b++) {
@@ -167,11 +169,16 @@ struct InOrder {
     // The warp with the next block is on the diagonal, so where there are others, they do the rest.
     if (Size > 32 && first[0] == first[1]) return;
 
-    const SalvoReal scale[2] = {ReciprocalRoot(fabs(block.pivot[0])), ReciprocalRoot(fabs(block.pivot[1]))};
-    const SalvoReal withSign[2] = {copysign(scale[0], reciprocal[0]), copysign(scale[1], reciprocal[1])};
+    SalvoScalar weights[2][2];
 
-    if (!Symmetric) Finish(finished[0], first[0], k, reciprocal, withSign, sides[1]);
-    Finish(finished[1], first[1], k, reciprocal, scale, sides[0]);
+    for (int e = 0; e < 2; e++) {
+      const SalvoReal root = ReciprocalRoot(SalvoAbs(block.pivot[e]));
+
+      for (int side = 0; side < 2; side++)
+        weights[side][e] = SalvoPivotWeight(root, SalvoConj(reciprocal[e]), side, Symmetric, tile.hermitian);
+    }
+    if (!Symmetric) Finish(finished[0], first[0], k, reciprocal, weights[1], sides[1]);
+    Finish(finished[1], first[1], k, reciprocal, weights[0], sides[0]);
     for (int e = 0; e < 2 && i == 0 && first[0] == 0; e++) shared.lines[0][k + j + e] = -block.pivot[e];
   }
 };
@@ -179,7 +186,7 @@ struct InOrder {
 // tile holds the negated tile, or its lower triangle if symmetric.
 template <bool Symmetric, int Size>
 __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &shared, const SalvoFactorStage &stage,
-                                      SalvoScalar *const (&sides)[2], int stride, SalvoReal *pivots)
+                                      SalvoScalar *const (&sides)[2], int stride, SalvoScalar *pivots)
 {
   constexpr int            ld = DiagonalShared<Size>::Stride;
   const int                n = tile.rows;
@@ -190,9 +197,10 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
   for (int k = 0; k < n; k += 8) inOrder.Eliminate(k);
   __syncthreads();
 
-  const SalvoReal pivot = (int)threadIdx.x < n ? shared.lines[0][threadIdx.x] : 1;
+  const SalvoScalar pivot = (int)threadIdx.x < n ? shared.lines[0][threadIdx.x] : 1;
 
-  if (__syncthreads_and(fabs(pivot) > stage.nullPivot && fmax(inOrder.inverses.Value(), inOrder.multipliers.Value()) <= SALVO_TILE_LIMIT)) {
+  if (__syncthreads_and(SalvoAbs(pivot) > stage.nullPivot &&
+                        fmax(inOrder.inverses.Value(), inOrder.multipliers.Value()) <= SALVO_TILE_LIMIT)) {
     if ((int)threadIdx.x < n) SalvoRecordPivot(stage.status, pivot, false, pivots + threadIdx.x);
     SalvoRecordInverse(stage.status, inOrder.inverses.Value());
     return;
@@ -202,6 +210,7 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
                  n,
                  ld,
                  Symmetric,
+                 tile.hermitian,
                  false,
                  n,
                  {shared.lines[0], shared.lines[1]},
@@ -211,7 +220,10 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
                  shared.lines[3]};
 
   SALVO_FOR_COLUMNS (j, 0, n) {
-    SALVO_FOR_ROWS (i, Symmetric ? j : 0, n) t.a[Symmetric ? j + i * ld : i + j * ld] = t.a[i + j * ld] = -t.a[i + j * ld];
+    SALVO_FOR_ROWS (i, Symmetric ? j : 0, n) {
+      t.a[i + j * ld] = -t.a[i + j * ld];
+      if (Symmetric) t.a[j + i * ld] = SalvoConjIf(t.hermitian, t.a[i + j * ld]);
+    }
   }
   __syncthreads();
   SalvoTilePivot(&t, stage.nullPivot);

@@ -15,9 +15,9 @@ namespace
 constexpr int ChildBatch = 4;   // children whose maps are staged together
 constexpr int LongUpdate = 256; // columns
 
-// 168 registers a thread, which a tile and a child's share of it in flight need.
+// 168 registers a thread, which a tile and a child's share of it in flight need, or all 255.
 template <int Size>
-constexpr int BlocksPerSM = 384 / Tile<Size>::Threads;
+constexpr int BlocksPerSM = (Bulk > 1 ? 256 : 384) / Tile<Size>::Threads;
 
 // What a block knows of its task. In shared memory it costs no registers, and no trip to the L2 cache after each wait.
 struct Job {
@@ -56,6 +56,8 @@ struct TileTask {
   Job                    &job;
   Tile<Size>              tile; // negated until it is finished, so that the update adds
 
+  __device__ bool Hermitian() const { return Symmetric && SalvoIsHermitian(&f); }
+
   __device__ void Begin()
   {
     if (threadIdx.x == 0) {
@@ -79,6 +81,7 @@ struct TileTask {
     __syncthreads();
     tile.rows = job.strips[0].rows;
     tile.columns = job.strips[1].rows;
+    tile.hermitian = Hermitian();
     tile.Clear();
   }
 
@@ -130,7 +133,7 @@ struct TileTask {
     const int end = job.task.entry + job.task.entries;
 
     for (int n = threadIdx.x; n < (tile.columns + 7) / 8 * 4 * Pitch<Size>; n += tile.Threads)
-      reinterpret_cast<double2 *>(entries)[n] = {0, 0};
+      reinterpret_cast<Pair *>(entries)[n] = {0, 0};
     __syncthreads();
 #pragma unroll 4
     for (int e = job.task.entry + threadIdx.x; e < end; e += tile.Threads)
@@ -142,27 +145,32 @@ struct TileTask {
   // The extend-add, as a gather: no atomics, and the same order of summation each time.
   __device__ void SubtractChild(const SalvoOffset (&offsets)[2][Size])
   {
-    const int   below = Symmetric && job.Diagonal() ? 0 : -Size; // the least row - column that the block holds
-    SalvoOffset down[4], any = -1;
-    SalvoScalar part[4][8];
+    const int     below = Symmetric && job.Diagonal() ? 0 : -Size; // the least row - column that the block holds
+    constexpr int count = 8 / Bulk;                                // of this thread's columns in flight
+    SalvoOffset   down[4], any = -1;
 
 #pragma unroll
     for (int i = 0; i < 4; i++) any &= down[i] = offsets[0][tile.Row(i)];
     if (!__any_sync(~0u, any >= 0)) return;
 #pragma unroll
-    for (int n = 0; n < 8; n++) {
-      if (!tile.HasColumns(n / 2)) break;
-      const int          j = tile.Column(n / 2, n % 2);
-      const SalvoOffset  across = offsets[1][j];
-      const SalvoScalar *column = f.arena + across;
+    for (int first = 0; first < 8; first += count) {
+      SalvoScalar part[4][count];
+
 #pragma unroll
-      for (int i = 0; i < 4; i++)
-        part[i][n] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
-    }
+      for (int n = first; n < first + count; n++) {
+        if (!tile.HasColumns(n / 2)) break;
+        const int          j = tile.Column(n / 2, n % 2);
+        const SalvoOffset  across = offsets[1][j];
+        const SalvoScalar *column = f.arena + across;
 #pragma unroll
-    for (int n = 0; n < 32; n++) {
-      if (!tile.HasColumns(n / 8)) break;
-      tile.v[n % 4][n / 8][n / 4 % 2] -= part[n % 4][n / 4];
+        for (int i = 0; i < 4; i++)
+          part[i][n - first] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
+      }
+#pragma unroll
+      for (int n = 4 * first; n < 4 * (first + count); n++) {
+        if (!tile.HasColumns(n / 8)) break;
+        tile.v[n % 4][n / 8][n / 4 % 2] -= part[n % 4][n / 4 - first];
+      }
     }
   }
 
@@ -215,7 +223,7 @@ struct TileTask {
     Update(early, job.depth);
   }
 
-  __device__ SalvoReal *Pivots() const
+  __device__ SalvoScalar *Pivots() const
   {
     return f.pivots + job.front.first + job.strips[1].first;
   }
@@ -234,17 +242,20 @@ struct TileTask {
     SalvoReal largest = 0;
 
     tile.rows = job.operands[0].stride; // so that a row of padding gets zeros, which the solve reads
-    tile.BecomeOperand(shared.staging, -1);
+    tile.BecomeOperand(shared.staging, -1, Hermitian());
     Await(job.progress[1], job.strips[1].first + tile.columns);
-    if (threadIdx.x < Size) CopyAsync<8>(&shared.staging.b[threadIdx.x][Size], Pivots() + threadIdx.x, (int)threadIdx.x < tile.columns);
+    if (threadIdx.x < Size)
+      CopyAsync<sizeof(SalvoScalar)>(&shared.staging.a[threadIdx.x][Size], Pivots() + threadIdx.x, (int)threadIdx.x < tile.columns);
     tile.MultiplyByTransposed(shared.staging, job.AtTile(1));
 
     const Operand out = job.AtTile(0);
 
     tile.Stream([&](int j) {
-      const SalvoReal sign = Symmetric ? SalvoSign(shared.staging.b[j][Size]) : 1;
+      const SalvoReal sign = Hermitian() ? SalvoSign(shared.staging.a[j][Size]) : 1;
 
-      return [column = out.data + j * out.stride, sign](SalvoScalar &entry, int i, int down) { (column + i)[down] = sign * entry; };
+      return [column = out.data + j * out.stride, sign, conjugate = Hermitian()](SalvoScalar &entry, int i, int down) {
+        (column + i)[down] = sign * SalvoConjIf(conjugate, entry);
+      };
     });
     __syncthreads();
     if (threadIdx.x == 0) AddRelease(job.progress[0], tile.columns);
@@ -255,7 +266,7 @@ struct TileTask {
       Magnitude column;
 #pragma unroll
       for (int i = 0; i < 4; i++) column.Include(tile.v[i][n / 2][n % 2]);
-      largest = SalvoWatchEntry(largest, column.Value(), SalvoColumnLimit(&stage, shared.staging.b[tile.Column(n / 2, n % 2)][Size]));
+      largest = SalvoWatchEntry(largest, column.Value(), SalvoColumnLimit(&stage, shared.staging.a[tile.Column(n / 2, n % 2)][Size]));
     }
     SalvoRecordMagnitude(stage.status, largest);
   }

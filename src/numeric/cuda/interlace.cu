@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(Threads) DealKernel(const __grid_constant__ Sa
   for (int n = 0; n < share.Turns * Cell<Many>::Width; n++) {
     const int turn = n / Cell<Many>::Width, e = n % Cell<Many>::Width, column = blockIdx.y * share.Width + share.Column(turn) + e;
 
-    cells[turn].v[e] = column < s.columns ? scale * s.b[share.row + column * s.ldb] : 0;
+    cells[turn].v[e] = column < s.columns ? scale * SalvoConjIf(SalvoConjugatesInput(&s), s.b[share.row + column * s.ldb]) : 0;
   }
 #pragma unroll
   for (int turn = 0; turn < share.Turns; turn++) cells[turn].Publish(to + share.Column(turn));
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(Threads) CollectKernel(const __grid_constant__
   const Share<Many>   share;
   const SalvoFactors &f = s.factors;
   const int           side = !s.transpose, row = min(share.row, (SalvoOffset)f.n - 1), position = f.position[side][row];
-  const SalvoReal     scale = s.backward ? f.scale[side][row] : f.symmetric && f.pivots[position] < 0 ? -1 : 1;
+  const SalvoReal     scale = s.backward ? f.scale[side][row] : f.hermitian && SalvoRe(f.pivots[position]) < 0 ? -1 : 1;
   const SalvoScalar  *from = work.data + blockIdx.y * work.stride + ((SalvoOffset)position + (s.backward ? f.n : 0)) * share.Width;
   Cell<Many>          cells[share.Turns];
 
@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(Threads) CollectKernel(const __grid_constant__
     const int    turn = n / Cell<Many>::Width, e = n % Cell<Many>::Width, column = blockIdx.y * share.Width + share.Column(turn) + e;
     SalvoScalar *x = s.x + row + column * s.ldx;
 
-    if (column < s.columns) *x = scale * cells[turn].v[e] + (s.accumulate ? *x : 0);
+    if (column < s.columns) *x = scale * SalvoConjIf(SalvoConjugatesOutput(&s), cells[turn].v[e]) + (s.accumulate ? *x : 0);
   }
 }
 

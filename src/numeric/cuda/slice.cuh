@@ -1,7 +1,7 @@
 // The solve's arithmetic: a warp multiplies 16 columns of a tile by 16 rows of the right-hand sides, all in registers.
 //
 // The product is taken transposed, as x^T A^T. A tensor core's result then has the layout of its left operand, so one product feeds the
-// next as it is. Rows are dealt to the lanes so that the factors are read 16 bytes at a time in either sweep.
+// next as it is. Rows are dealt to the lanes so that the factors are read in pairs in either sweep.
 #pragma once
 
 #include "sys/cuda/access.cuh"
@@ -36,7 +36,7 @@ struct Slice {
 
   static __device__ int Row(int n) { return Many ? InnerRow<Forward>(n) : RowOfHalf<Forward>(QuadSlot() % 2, Quad()); }
 
-  __device__ void Add(const Slice &other, SalvoScalar factor)
+  __device__ void Add(const Slice &other, SalvoReal factor)
   {
 #pragma unroll
     for (int n = 0; n < Cells; n++) cell[n].Add(other.cell[n], factor);
@@ -60,9 +60,9 @@ struct Panel {
       if (g && g * SliceRows >= rows) break;
 #pragma unroll
       for (int n = 0; n < 4; n++) {
-        const int     i = Forward ? g * SliceRows : n % 2 * 8, j = Forward ? n % 2 * 2 + n / 2 : g * SliceRows + n / 2 * 8;
-        const auto   *column = reinterpret_cast<const double2 *>(j ? Indexed(data, j * stride) : data);
-        const double2 pair = i < height && j < width ? __ldg(column + i / 2) : double2{0, 0};
+        const int   i = Forward ? g * SliceRows : n % 2 * 8, j = Forward ? n % 2 * 2 + n / 2 : g * SliceRows + n / 2 * 8;
+        const auto *column = reinterpret_cast<const Pair *>(j ? Indexed(data, j * stride) : data);
+        const Pair  pair = i < height && j < width ? __ldg(column + i / 2) : Pair{0, 0};
 
         (Forward ? a[g][0][n] : a[g][n / 2][n % 2 * 2]) = pair.x;
         (Forward ? a[g][1][n] : a[g][n / 2][n % 2 * 2 + 1]) = pair.y;
@@ -115,7 +115,7 @@ struct Sum {
   }
 
   // Moves a slice of many into the sum, which frees its registers.
-  __device__ void Absorb(int g, Rows &slice, SalvoScalar factor)
+  __device__ void Absorb(int g, Rows &slice, SalvoReal factor)
   {
 #pragma unroll
     for (int n = 0; n < 8; n++) v[g][n / 4][n % 2][n / 2 % 2] = factor * slice.cell[n / 2].v[n % 2];

@@ -15,9 +15,10 @@ constexpr int LookAhead = 8192; // steps: twice what runs at once
 
 // As many as the registers allow with next to no spills.
 template <bool Many, bool Eager>
-constexpr int BlocksPerSM = Eager  ? (Many ? 2 : 3)
-                            : Many ? 4
-                                   : 8;
+constexpr int BlocksPerSM = CeilDiv(Eager  ? (Many ? 2 : 3)
+                                    : Many ? 4
+                                           : 8,
+                                    Bulk);
 
 template <int Size, bool Many, bool Eager>
 __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>)
@@ -26,7 +27,7 @@ __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>)
   using Forward = Step<Size, Many, Eager, true>;
   using Backward = Step<Size, Many, Eager, false>;
   constexpr bool wide = Size == SALVO_WIDE_TILE;
-  __shared__ std::conditional_t<wide, typename Forward::Exchange, char> exchange;
+  auto          &exchange = DynamicShared<char>();
 
   // Blocks that read the same factors for different groups sit side by side.
   const int warp = WarpIndex(), block = work.groups == 1 ? blockIdx.x : blockIdx.x / work.groups, group = blockIdx.x - block * work.groups;
@@ -50,14 +51,24 @@ __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>)
   if (blockIdx.x == gridDim.x - 1) AwaitPredecessor();
 }
 
+template <int Size, bool Many, bool Eager>
+cudaError_t LaunchSteps(const SalvoSweeps &s, Workspace work, SalvoStage stage, bool leading, cudaStream_t stream)
+{
+  constexpr auto    kernel = SolveKernel<Size, Many, Eager>;
+  constexpr bool    wide = Size == SALVO_WIDE_TILE;
+  constexpr size_t  bytes = wide ? sizeof(typename Step<Size, Many, Eager, true>::Exchange) : 0;
+  const int         blocks = CeilDiv(stage.count, wide ? 1 : BlockWarps) * work.groups;
+  const cudaError_t error = AllowShared<kernel>(bytes);
+
+  return error ? error : LaunchEarly<kernel>(blocks, 32 * BlockWarps, bytes, stream, s, work, stage, leading);
+}
+
 template <int Size, bool Eager>
 cudaError_t LaunchStage(const SalvoSweeps &s, SalvoStage stage, bool leading, cudaStream_t stream)
 {
   const Workspace work(s);
-  const int       blocks = CeilDiv(stage.count, Size == SALVO_WIDE_TILE ? 1 : BlockWarps) * work.groups;
 
-  return work.width > 1 ? LaunchOverlapped<SolveKernel<Size, true, Eager>>(blocks, 32 * BlockWarps, stream, s, work, stage, leading)
-                        : LaunchOverlapped<SolveKernel<Size, false, Eager>>(blocks, 32 * BlockWarps, stream, s, work, stage, leading);
+  return (work.width > 1 ? LaunchSteps<Size, true, Eager> : LaunchSteps<Size, false, Eager>)(s, work, stage, leading, stream);
 }
 
 } // namespace

@@ -223,12 +223,13 @@ struct Step {
     for (int k = 0; k < Own * Rows::Cells; k++) {
       const int row = Row(k / Rows::Cells, k % Rows::Cells);
 
-      signs[k] = f.symmetric && s.forward && row < rows ? __ldg(Indexed(f.pivots, first + strip.first + row)) : 1;
+      signs[k] = f.hermitian && s.forward && row < rows ? SalvoRe(__ldg(Indexed(f.pivots, first + strip.first + row))) : 1;
     }
     AwaitOwn(s.forward ? 0 : s.slots);
 #pragma unroll
     for (int k = 0; k < Own * Rows::Cells; k++) {
-      for (SalvoScalar &entry : value[k / Rows::Cells].cell[k % Rows::Cells].v) entry = signs[k] < 0 ? -entry : entry;
+      for (SalvoScalar &entry : value[k / Rows::Cells].cell[k % Rows::Cells].v)
+        entry = SalvoConjIf(SalvoConjugatesBetween(&s), signs[k] < 0 ? -entry : entry);
     }
     StartSum();
 #pragma unroll 1
@@ -248,7 +249,7 @@ struct Step {
   }
 
   // value += factor sum, over all the warps of the strip.
-  __device__ void Gather(SalvoScalar factor)
+  __device__ void Gather(SalvoReal factor)
   {
     if constexpr (Warps == 1) {
 #pragma unroll

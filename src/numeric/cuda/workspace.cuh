@@ -7,11 +7,12 @@
 #include <salvo/private/backend.h>
 #include "sys/cuda/access.cuh"
 #include "sys/cuda/launch.cuh"
+#include "sys/cuda/mma.cuh"
 
 namespace salvo
 {
 
-constexpr int Interlace = 16;  // right-hand sides in a group of many: a tensor-core multiply's rows, and one line of the cache
+constexpr int Interlace = 16;  // right-hand sides in a group of many: a tensor-core multiply's rows
 constexpr int MostSingles = 3; // up to this many are cheaper as groups of one
 
 struct Workspace {
@@ -28,17 +29,20 @@ struct Workspace {
 
 // A lane's part of a row: one right-hand side, or two neighbours among many.
 template <bool Many>
-struct alignas(Many ? 16 : 8) Cell {
+struct alignas(Many ? alignof(Pair) : alignof(SalvoScalar)) Cell {
   static constexpr int Width = Many ? 2 : 1;
 
   SalvoScalar v[Width];
 
-  // Empty is a NaN of all ones.
-  static __device__ SalvoScalar Empty() { return __longlong_as_double(-1); }
-  static __device__ bool        IsEmpty(SalvoScalar value) { return __double2hiint(value) == -1; }
-  __device__ bool               IsEmpty() const { return IsEmpty(v[0]) | IsEmpty(v[Width - 1]); }
+  // Empty is a NaN of all ones, in each part, since those may arrive one by one.
+  static __device__ SalvoScalar Empty() { return SalvoFromParts(SalvoFromBits(~SalvoBits()), SalvoFromBits(~SalvoBits())); }
+  static __device__ bool        IsEmpty(SalvoScalar value)
+  {
+    return (SalvoHighBits(SalvoRe(value)) == ~0u) | (SalvoHighBits(SalvoIm(value)) == ~0u);
+  }
+  __device__ bool IsEmpty() const { return IsEmpty(v[0]) | IsEmpty(v[Width - 1]); }
 
-  __device__ void Add(const Cell &other, SalvoScalar factor)
+  __device__ void Add(const Cell &other, SalvoReal factor)
   {
     for (int e = 0; e < Width; e++) v[e] += factor * other.v[e];
   }
@@ -46,7 +50,7 @@ struct alignas(Many ? 16 : 8) Cell {
   __device__ void Load(const SalvoScalar *address)
   {
     if constexpr (Many) {
-      const double2 pair = LoadRelaxed(reinterpret_cast<const double2 *>(address));
+      const Pair pair = LoadRelaxed(reinterpret_cast<const Pair *>(address));
 
       *this = {{pair.x, pair.y}};
     } else v[0] = LoadRelaxed(address);
@@ -55,9 +59,10 @@ struct alignas(Many ? 16 : 8) Cell {
   // A NaN that looks empty becomes another.
   __device__ void Publish(SalvoScalar *address) const
   {
-    const auto full = [](SalvoScalar value) { return __hiloint2double(min((unsigned)__double2hiint(value), ~1u), __double2loint(value)); };
+    const auto part = [](SalvoReal x) { return WithHighBits(x, min(SalvoHighBits(x), ~1u)); };
+    const auto full = [&](SalvoScalar value) { return SalvoFromParts(part(SalvoRe(value)), part(SalvoIm(value))); };
 
-    if constexpr (Many) StoreRelaxed(reinterpret_cast<double2 *>(address), double2{full(v[0]), full(v[1])});
+    if constexpr (Many) StoreRelaxed(reinterpret_cast<Pair *>(address), Pair{full(v[0]), full(v[1])});
     else StoreRelaxed(address, full(v[0]));
   }
 };

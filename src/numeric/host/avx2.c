@@ -1,7 +1,7 @@
 /* The host's kernels for AVX2 with FMA. */
 #include "host.h"
 
-#ifdef __x86_64__
+#ifdef SALVO_HAVE_AVX_KERNELS
 #include <immintrin.h>
 
 #define KERNEL static inline __attribute__((target("avx2,fma,popcnt")))

@@ -1,7 +1,7 @@
 /* The host's kernels for AVX-512. */
 #include "host.h"
 
-#ifdef __x86_64__
+#ifdef SALVO_HAVE_AVX_KERNELS
 #include <immintrin.h>
 
 #define KERNEL static inline __attribute__((target("avx512f,avx512vl,avx512dq,fma,popcnt,bmi2")))

@@ -62,7 +62,7 @@ static inline __attribute__((always_inline)) void ScaleAs(SalvoValues v, bool sy
   for (SalvoIndex k = 0; k < v.entries; k++) {
     const SalvoIndex e = v.sources[k];
 
-    v.scaled[k] = v.values[e] * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];
+    v.scaled[k] = SalvoValueInFront(&v, e) * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];
   }
 }
 
@@ -84,7 +84,7 @@ static int Scale(const SalvoValues *v, SalvoStream stream)
 
 static const SalvoHostKernels *Kernels(void)
 {
-#ifdef __x86_64__
+#ifdef SALVO_HAVE_AVX_KERNELS
   if (HAS(AVX512F, "avx512f") && HAS(AVX512VL, "avx512vl")) return &SalvoAvx512Kernels;
   if (HAS(AVX2, "avx2") && HAS(FMA, "fma")) return &SalvoAvx2Kernels;
 #endif

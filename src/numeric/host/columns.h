@@ -10,23 +10,26 @@ UNROLLED void EliminateColumns(const SalvoFactorStage *stage, int sides)
   const SalvoColumns c = *stage->factors.columns;
   const SalvoIndex   n = stage->factors.n, *target = c.targets;
   SalvoScalar *const v = stage->factors.arena;
+  const bool         hermitian = sides == 1 && SalvoIsHermitian(&stage->factors);
   SalvoReal          largest = 0;
 
   memset(v, 0, sizeof(*v) * sides * c.start[n]);
   for (SalvoIndex e = 0; e < c.entries; e++) v[c.places[e]] = stage->factors.scaled[e];
   for (SalvoOffset k = 0; k < n; k++) {
     const SalvoOffset diagonal = c.start[k], end = c.start[k + 1];
-    const SalvoScalar d = v[sides * diagonal], reciprocal = 1 / d, root = sqrt(fabs(d)) * reciprocal; /* with d's sign */
-    const SalvoScalar weights[2] = {root, fabs(root)};
+    const SalvoScalar d = SalvoRealIf(hermitian, v[sides * diagonal]), reciprocal = 1 / d;
+    const SalvoReal   root = sqrt(SalvoAbs(d)) * SalvoAbs(reciprocal);
+    const SalvoScalar weights[2] = {SalvoPivotWeight(root, d, 1, sides == 1, hermitian),
+                                    SalvoPivotWeight(root, d, 0, sides == 1, hermitian)};
 
-    if (!(fabs(d) > stage->nullPivot)) {
+    if (!(SalvoAbs(d) > stage->nullPivot)) {
       largest = INFINITY;
       break;
     }
     SalvoRecordPivot(stage->status, d, false, &stage->factors.pivots[k]);
     for (int side = 0; side < sides; side++) v[sides * diagonal + side] = weights[!side];
     for (SalvoOffset b = diagonal + 1; b < end; b++) {
-      const SalvoScalar across[2] = {v[sides * b + sides - 1] * reciprocal, v[sides * b] * reciprocal};
+      const SalvoScalar across[2] = {SalvoConjIf(hermitian, v[sides * b + sides - 1]) * reciprocal, v[sides * b] * reciprocal};
 
       for (SalvoOffset a = b; a < end; a++, target++) {
         const SalvoScalar products[2] = {v[sides * a] * across[0], v[sides * a + sides - 1] * across[1]};

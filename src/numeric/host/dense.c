@@ -12,15 +12,16 @@ static bool Factor(SalvoIndex n, SalvoScalar *a, int16_t *step)
     SalvoIndex   chosen = -1;
 
     for (SalvoIndex i = 0; i < n; i++) {
-      if (step[i] == n && (chosen < 0 || fabs(column[i]) > fabs(column[chosen]) || isnan(column[i]))) chosen = i;
+      if (step[i] == n && (chosen < 0 || SalvoRoughAbs(column[i]) > SalvoRoughAbs(column[chosen]) || SalvoIsNan(column[i]))) chosen = i;
     }
 
     const SalvoScalar pivot = SalvoIsUsablePivot(column[chosen]) ? column[chosen] : NAN;
 
-    failed = failed || isnan(pivot);
+    failed = failed || SalvoIsNan(pivot);
     step[chosen] = (int16_t)k;
     column[chosen] = 1 / pivot;
-    for (SalvoIndex i = 0; i < n; i++) multiplier[i] = step[i] == n ? column[i] /= pivot : 0;
+    for (SalvoIndex i = 0; i < n; i++)
+      multiplier[i] = step[i] == n ? (column[i] = SalvoCancels(column[i], pivot) ? 1 : column[i] / pivot) : 0;
     for (column += n; column < a + n * n; column += n) {
       const SalvoScalar u = column[chosen];
 

@@ -9,13 +9,13 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
 {
   const SalvoIndex  n = t->n, ld = t->ld, own = k & -LANES;
   SalvoScalar      *pivotColumn = t->a + k * ld, *row = t->line[0];
-  const SalvoScalar reciprocal = 1 / pivotColumn[k];
+  const SalvoScalar reciprocal = 1 / SalvoTileDiagonal(t, k);
   const Mask        pivotLane = 1u << (k - own);
   SalvoReal         largest = 0;
 
   for (SalvoIndex j = 0; j < k; j++) row[j] = t->a[k + j * ld];
   for (SalvoIndex j = k + 1; j < n; j++) {
-    row[j] = symmetric ? pivotColumn[j] : t->a[k + j * ld];
+    row[j] = symmetric ? SalvoConjIf(t->hermitian, pivotColumn[j]) : t->a[k + j * ld];
     if (!symmetric) largest = SalvoLarger(largest, row[j]);
   }
   for (SalvoIndex i = symmetric ? own : 0; i < n; i += LANES) {
@@ -54,19 +54,20 @@ KERNEL Lanes StoreTriangle(const SalvoTile *t, const SalvoScalar *weights, Salvo
 }
 
 /* As SalvoTilePivot() and SalvoTileStore(), unless a pivot is null or SALVO_TILE_LIMIT is passed. The tile is spent either way. */
-KERNEL bool FactorInOrder(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex stride, SalvoReal *pivots,
+KERNEL bool FactorInOrder(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex stride, SalvoScalar *pivots,
                           const SalvoFactorStage *stage)
 {
   Lanes multipliers = {0}, inverses = {0};
 
   for (SalvoIndex k = 0; k < t->n; k++) {
-    pivots[k] = t->a[k + k * t->ld];
-    if (!(fabs(pivots[k]) > stage->nullPivot)) return false;
+    pivots[k] = SalvoTileDiagonal(t, k);
+    if (!(SalvoAbs(pivots[k]) > stage->nullPivot)) return false;
     multipliers = t->symmetric ? Eliminate(t, k, multipliers, true) : Eliminate(t, k, multipliers, false);
   }
   for (SalvoIndex k = 0; k < t->n; k++) {
-    t->line[0][k] = 1 / sqrt(fabs(pivots[k]));
-    t->line[1][k] = copysign(t->line[0][k], pivots[k]);
+    const SalvoReal root = 1 / sqrt(SalvoAbs(pivots[k]));
+
+    for (int side = 0; side < 2; side++) t->line[side][k] = SalvoPivotWeight(root, pivots[k], side, t->symmetric, t->hermitian);
   }
   inverses = StoreTriangle(t, t->line[0], sides[0], stride, inverses);
   if (!t->symmetric) {

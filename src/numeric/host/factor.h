@@ -8,9 +8,6 @@
 /* Columns of an update at a time. They stay in the first-level cache, and are too few for a BLAS to wake its threads. */
 #define DEPTH 64
 
-/* From this many multiplications on a BLAS is faster, except where there are registers of eight lanes. */
-#define LARGE_PRODUCT 16384
-
 #define AHEAD 6 /* columns of a contribution block: a tile's part of each is too short for the processor's own prefetching */
 
 typedef struct {
@@ -24,6 +21,7 @@ typedef struct {
   SalvoIndex              ld; /* of both tiles: whole vectors, whose spare lanes are zero */
   ALIGNED SalvoScalar     tile[TILE * TILE];
   ALIGNED SalvoScalar     spare[TILE * TILE];
+  SalvoScalar             adjoint[SALVO_COMPLEX ? TILE * TILE : 1];
 } Work;
 
 /* Bit i says whether the child has row i of the strip. Those that it has are consecutive in its block. */
@@ -80,24 +78,29 @@ KERNEL void Assemble(Work *w)
   }
 }
 
-/* Columns of the column strip, times the signs of their pivots. */
+/* Copies columns of the column strip's height, each times its pivot's sign if there are pivots, and conjugated. */
+KERNEL const SalvoScalar *Adjoin(const Work *w, const SalvoScalar *from, SalvoIndex count, const SalvoScalar *pivots, SalvoScalar *to)
+{
+  const SalvoIndex stride = SalvoStripStride(w->columns);
+
+  for (SalvoIndex k = 0; k < count; k++) {
+    const SalvoReal sign = pivots ? SalvoSign(pivots[k]) : 1;
+
+    for (SalvoIndex i = 0; i < stride; i++) to[i + k * stride] = i < w->columns.rows ? sign * SalvoConj(from[i + k * stride]) : 0;
+  }
+  return to;
+}
+
+/* Columns of the column strip, as the right operand of an update. */
 KERNEL const SalvoScalar *WithSigns(Work *w, SalvoIndex first, SalvoIndex count)
 {
-  const SalvoIndex   stride = SalvoStripStride(w->columns);
-  const SalvoScalar *from = w->columnData + (SalvoOffset)first * stride;
-  const SalvoReal   *pivots = w->factors->pivots + w->front->first + first;
+  const SalvoScalar *from = w->columnData + (SalvoOffset)first * SalvoStripStride(w->columns);
+  const SalvoScalar *pivots = w->factors->pivots + w->front->first + first;
   SalvoIndex         negatives = 0;
 
-  for (SalvoIndex k = 0; w->factors->symmetric && k < count; k++) negatives += pivots[k] < 0;
-  if (!negatives) return from;
-  for (SalvoIndex k = 0; k < count; k++) {
-    for (SalvoIndex i = 0; i < w->columns.rows; i += LANES) {
-      const Mask mask = LanesBelow(w->columns.rows - i);
-
-      StoreSome(w->spare + i + k * stride, mask, LoadSome(from + i + k * stride, mask) * SalvoSign(pivots[k]));
-    }
-  }
-  return w->spare;
+  if (!w->factors->hermitian) return from;
+  for (SalvoIndex k = 0; k < count; k++) negatives += SalvoRe(pivots[k]) < 0;
+  return negatives || SALVO_COMPLEX ? Adjoin(w, from, count, pivots, w->spare) : from;
 }
 
 /* Subtracts the earlier columns. */
@@ -110,9 +113,7 @@ KERNEL void Update(Work *w)
     const SalvoIndex   count = PetscMin(depth - k, DEPTH);
     const SalvoScalar *a = w->rowData + k * lda, *b = WithSigns(w, k, count);
 
-    if (LANES < 8 && w->rows.rows * w->columns.rows * count >= LARGE_PRODUCT)
-      SalvoGemm(w->rows.rows, w->columns.rows, count, -1, a, lda, b, ldb, w->tile, w->ld);
-    else Multiply(&(Product){w->rows.rows, w->columns.rows, count, a, lda, b, 1, ldb, w->tile, w->ld, true, w->lowerOnly});
+    MultiplyTiles(&(Product){w->rows.rows, w->columns.rows, count, a, lda, b, 1, ldb, w->tile, w->ld, true, w->lowerOnly});
   }
 }
 
@@ -120,16 +121,17 @@ KERNEL void FinishDiagonal(Work *w)
 {
   const SalvoIndex   n = w->rows.rows, stride = SalvoStripStride(w->rows);
   SalvoScalar *const sides[2] = {w->rowData + (SalvoOffset)w->rows.first * stride, w->columnData + (SalvoOffset)w->rows.first * stride};
-  SalvoReal *const   pivots = w->factors->pivots + w->front->first + w->rows.first;
+  SalvoScalar *const pivots = w->factors->pivots + w->front->first + w->rows.first;
   SalvoScalar        lines[4][TILE];
   SalvoIndex         indices[3][TILE];
-  SalvoTile          t = {w->spare,   n,        w->ld,   w->factors->symmetric, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
-                          indices[2], lines[2], lines[3]};
+  SalvoTile          t = {
+               w->spare,   n,        w->ld,   w->factors->symmetric, w->factors->hermitian, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
+               indices[2], lines[2], lines[3]};
 
   memcpy(w->spare, w->tile, sizeof(SalvoScalar) * w->ld * n);
   if (FactorInOrder(&t, sides, stride, pivots, w->stage)) return;
   for (SalvoIndex j = 0; w->lowerOnly && j < n; j++) {
-    for (SalvoIndex i = 0; i < j; i++) w->tile[i + j * w->ld] = w->tile[j + i * w->ld];
+    for (SalvoIndex i = 0; i < j; i++) w->tile[i + j * w->ld] = SalvoConjIf(t.hermitian, w->tile[j + i * w->ld]);
   }
   t.a = w->tile;
   SalvoTilePivot(&t, w->stage->nullPivot);
@@ -138,16 +140,18 @@ KERNEL void FinishDiagonal(Work *w)
 
 KERNEL void FinishPanel(Work *w)
 {
-  const SalvoIndex  rows = w->rows.rows, n = w->columns.rows, ld = w->ld;
-  const SalvoOffset stride = SalvoStripStride(w->rows), ldm = SalvoStripStride(w->columns);
-  const SalvoReal  *pivots = w->factors->pivots + w->front->first + w->columns.first;
-  SalvoScalar      *out = w->rowData + w->columns.first * stride;
-  const bool        symmetric = w->factors->symmetric;
-  Lanes             largest = {0};
+  const SalvoIndex   rows = w->rows.rows, n = w->columns.rows, ld = w->ld;
+  const SalvoOffset  stride = SalvoStripStride(w->rows), ldm = SalvoStripStride(w->columns);
+  const SalvoScalar *pivots = w->factors->pivots + w->front->first + w->columns.first;
+  SalvoScalar       *out = w->rowData + w->columns.first * stride;
+  const bool         hermitian = w->factors->hermitian;
+  const SalvoScalar *m = w->columnData + w->columns.first * ldm;
+  Lanes              largest = {0};
 
-  Multiply(&(Product){rows, n, n, w->tile, ld, w->columnData + w->columns.first * ldm, 1, ldm, w->spare, ld, false, false});
+  if (SALVO_COMPLEX && hermitian) m = Adjoin(w, m, n, NULL, w->adjoint);
+  MultiplyTiles(&(Product){rows, n, n, w->tile, ld, m, 1, ldm, w->spare, ld, false, false});
   for (SalvoIndex j = 0; j < n; j++) {
-    const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = symmetric ? -SalvoSign(pivots[j]) : -1;
+    const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = hermitian ? -SalvoSign(pivots[j]) : -1;
     Lanes           inColumn = {0};
 
     for (SalvoIndex i = 0; i < rows; i += LANES) {

@@ -12,7 +12,9 @@ typedef struct {
   void (*multiply)(const SalvoCsr *A, const SalvoSpmvOperands *operands, SalvoScalar *work);
 } SalvoHostKernels;
 
-/* The first two exist on x86-64 only. */
+#if defined(__x86_64__) && !SALVO_COMPLEX && !SALVO_SINGLE
+#define SALVO_HAVE_AVX_KERNELS 1 /* the first two */
+#endif
 PETSC_INTERN const SalvoHostKernels SalvoAvx512Kernels, SalvoAvx2Kernels, SalvoPortableKernels;
 
 /* dense.c */

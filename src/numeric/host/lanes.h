@@ -12,10 +12,18 @@
 /* Arrays on the stack start a cache line. */
 #define ALIGNED _Alignas(64)
 
+/* A complex number fills a register by itself. */
+#if SALVO_COMPLEX
+typedef SalvoScalar Lanes;
+#define LANE(v, l) (v)
+#else
 typedef SalvoScalar Lanes __attribute__((vector_size(LANES * sizeof(SalvoScalar)), aligned(sizeof(SalvoScalar))));
-typedef unsigned    Mask; /* a bit for each lane */
+#define LANE(v, l) (v)[l]
+#endif
 
-#define LINE      8 /* scalars in a cache line */
+typedef unsigned Mask; /* a bit for each lane */
+
+#define LINE      (64 / (int)sizeof(SalvoScalar)) /* scalars in a cache line */
 #define ALL_LANES ((1u << LANES) - 1)
 
 /* count may be negative, or more than there are. */
@@ -53,6 +61,6 @@ KERNEL Mask  NotNegative(const SalvoIndex *from, Mask mask);
 KERNEL Lanes Keep(Lanes v, Mask mask);
 
 KERNEL Lanes       SubtractProduct(Lanes from, Lanes a, SalvoScalar b);
-KERNEL Lanes       Larger(Lanes largest, Lanes v); /* as SalvoLarger(), in each lane */
+KERNEL Lanes       Larger(Lanes largest, Lanes v); /* as SalvoLarger(), in each lane; roughly, for complex numbers */
 KERNEL SalvoReal   Largest(Lanes v);
 KERNEL SalvoScalar Sum(Lanes v);

@@ -1,42 +1,57 @@
-/* The host's kernels for any processor. */
+/* The host's kernels for any processor and any scalar. */
 #include "host.h"
 #include "numeric/shared/team.h"
 
 #define KERNEL static inline
-#define LANES  2
-#define HEIGHT 3
+#define LANES  (SALVO_COMPLEX ? 1 : 16 / (int)sizeof(SalvoScalar))
+#define HEIGHT (SALVO_COMPLEX ? 2 : 3)
 #include "lanes.h"
+
+#define FOR_LANES(l) for (int l = 0; l < LANES; l++)
 
 KERNEL Lanes LoadSome(const SalvoScalar *from, Mask mask)
 {
-  return mask == ALL_LANES ? Load(from) : (Lanes){mask & 1 ? from[0] : 0, mask & 2 ? from[1] : 0};
+  Lanes v = {0};
+
+  if (mask == ALL_LANES) return Load(from);
+  FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? from[l] : 0;
+  return v;
 }
 
 KERNEL void StoreSome(SalvoScalar *to, Mask mask, Lanes v)
 {
-  if (mask & 1) to[0] = v[0];
-  if (mask & 2) to[1] = v[1];
+  FOR_LANES (l)
+    if (mask >> l & 1) to[l] = LANE(v, l);
 }
 
 KERNEL Lanes LoadSpread(const SalvoScalar *from, Mask mask)
 {
-  return mask == 2 ? (Lanes){0, from[0]} : LoadSome(from, mask);
+  Lanes v = {0};
+
+  if (mask == ALL_LANES) return Load(from);
+  FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? *from++ : 0;
+  return v;
 }
 
 KERNEL Mask NotNegative(const SalvoIndex *from, Mask mask)
 {
-  return (mask & 1 && from[0] >= 0) | (mask & 2 && from[1] >= 0) << 1;
+  Mask found = 0;
+
+  FOR_LANES (l) found |= (Mask)(mask >> l & 1 && from[l] >= 0) << l;
+  return found;
 }
 
 KERNEL Lanes Keep(Lanes v, Mask mask)
 {
-  return (Lanes){mask & 1 ? v[0] : 0, mask & 2 ? v[1] : 0};
+  FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? LANE(v, l) : 0;
+  return v;
 }
 
 KERNEL Lanes SubtractProduct(Lanes from, Lanes a, SalvoScalar b)
 {
-#ifdef FP_FAST_FMA
-  return (Lanes){fma(-a[0], b, from[0]), fma(-a[1], b, from[1])};
+#if defined(FP_FAST_FMA) && !SALVO_COMPLEX
+  FOR_LANES (l) from[l] = SALVO_BY_PRECISION(fma, fmaf)(-a[l], b, from[l]);
+  return from;
 #else
   return from - a * b;
 #endif
@@ -44,17 +59,24 @@ KERNEL Lanes SubtractProduct(Lanes from, Lanes a, SalvoScalar b)
 
 KERNEL Lanes Larger(Lanes largest, Lanes v)
 {
-  return (Lanes){SalvoLarger(largest[0], v[0]), SalvoLarger(largest[1], v[1])};
+  FOR_LANES (l) LANE(largest, l) = SalvoLarger(SalvoLarger(SalvoRe(LANE(largest, l)), SalvoRe(LANE(v, l))), SalvoIm(LANE(v, l)));
+  return largest;
 }
 
 KERNEL SalvoReal Largest(Lanes v)
 {
-  return PetscMax(v[0], v[1]);
+  SalvoReal largest = 0;
+
+  FOR_LANES (l) largest = PetscMax(largest, SalvoRe(LANE(v, l)));
+  return largest;
 }
 
 KERNEL SalvoScalar Sum(Lanes v)
 {
-  return v[0] + v[1];
+  SalvoScalar sum = 0;
+
+  FOR_LANES (l) sum += LANE(v, l);
+  return sum;
 }
 
 #include "factor.h"

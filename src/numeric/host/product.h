@@ -5,6 +5,9 @@
 
 #define WIDTH 4 /* columns of a block */
 
+/* From this many multiplications on a BLAS is faster, except where there are registers of eight lanes. */
+#define LARGE_PRODUCT (SALVO_COMPLEX || SALVO_SINGLE ? 512 : 16384)
+
 /* C = -A B^T, or with adds C - A B^T. The columns of C have room for whole vectors. */
 typedef struct {
   SalvoIndex         rows, columns, depth;
@@ -60,8 +63,18 @@ KERNEL void Multiply(const Product *product)
     const SalvoIndex left = p.rows - i;
 
     if (left <= LANES) MultiplyRows(&p, i, 1);
-    else if (left <= 2 * LANES) MultiplyRows(&p, i, 2);
+    else if (left <= 2 * LANES || HEIGHT == 2) MultiplyRows(&p, i, 2);
     else if (left <= 3 * LANES) MultiplyRows(&p, i, 3);
     else MultiplyRows(&p, i, HEIGHT);
+  }
+}
+
+/* The same where B is stored by columns, by whichever is faster. */
+KERNEL void MultiplyTiles(const Product *p)
+{
+  if (LANES >= 8 || p->rows * p->columns * p->depth < LARGE_PRODUCT) Multiply(p);
+  else {
+    if (!p->adds) memset(p->c, 0, sizeof(*p->c) * p->ldc * p->columns);
+    SalvoGemm(p->rows, p->columns, p->depth, -1, p->a, p->lda, p->b, p->across, p->c, p->ldc);
   }
 }

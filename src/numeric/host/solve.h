@@ -101,7 +101,7 @@ UNROLLED void ApplyTranspose(Slab s, const SalvoScalar *x, SalvoScalar *y, Salvo
 }
 
 /* to = keep to + sign from, for one row; keep is 0 or 1. */
-UNROLLED void CombineRow(SalvoScalar *to, int keep, SalvoScalar sign, const SalvoScalar *from, SalvoIndex width)
+UNROLLED void CombineRow(SalvoScalar *to, int keep, SalvoReal sign, const SalvoScalar *from, SalvoIndex width)
 {
   if (width == 1) *to = keep ? *to + sign * *from : sign * *from;
   for (SalvoIndex c = 0; width > 1 && c < width; c += LANES)
@@ -173,7 +173,7 @@ UNROLLED void Exchange(const SalvoSweeps *s, bool out, SalvoScalar *work, SalvoI
   const SalvoIndex  n = s->factors.n, *position = s->factors.position[out != s->transpose];
   const SalvoReal  *scale = (out ? s->backward : s->forward) ? s->factors.scale[out != s->transpose] : NULL;
   const SalvoOffset ld = out ? s->ldx : s->ldb;
-  const bool        accumulate = s->accumulate;
+  const bool        accumulate = s->accumulate, conjugate = out ? SalvoConjugatesOutput(s) : SalvoConjugatesInput(s);
 
   for (SalvoIndex first = 0; first < columns; first += LINE) {
     const SalvoIndex   count = PetscMin(columns - first, LINE);
@@ -185,8 +185,9 @@ UNROLLED void Exchange(const SalvoSweeps *s, bool out, SalvoScalar *work, SalvoI
       SalvoScalar    *row = work + first + position[i] * width;
 
       if (width > 1 && i + ROWS_AHEAD < n) __builtin_prefetch(work + first + position[i + ROWS_AHEAD] * width);
-      for (SalvoIndex c = 0; !out && c < count; c++) row[c] = b[i + c * ld] * factor;
-      for (SalvoIndex c = 0; out && c < count; c++) x[i + c * ld] = (accumulate ? x[i + c * ld] : 0) + row[c] * factor;
+      for (SalvoIndex c = 0; !out && c < count; c++) row[c] = SalvoConjIf(conjugate, b[i + c * ld]) * factor;
+      for (SalvoIndex c = 0; out && c < count; c++)
+        x[i + c * ld] = (accumulate ? x[i + c * ld] : 0) + SalvoConjIf(conjugate, row[c]) * factor;
     }
   }
 }
@@ -205,9 +206,10 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
     if (k + FRONTS_AHEAD < fronts) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
     if (f->fronts[k].pivots) Forward(f, &f->fronts[k], !f->symmetric && in, work, part, width);
   }
-  for (SalvoIndex k = 0; s->forward && f->symmetric && k < f->n; k++) {
-    if (f->pivots[k] < 0) CombineRow(work + k * width, 0, -1, work + k * width, (SalvoIndex)width);
+  for (SalvoIndex k = 0; s->forward && f->hermitian && k < f->n; k++) {
+    if (SalvoRe(f->pivots[k]) < 0) CombineRow(work + k * width, 0, -1, work + k * width, (SalvoIndex)width);
   }
+  for (SalvoOffset k = 0; SalvoConjugatesBetween(s) && k < f->n * width; k++) work[k] = SalvoConj(work[k]);
   if (s->backward && f->columns) BackwardByColumns(f, !f->symmetric && out, work, width);
   for (SalvoIndex k = fronts - 1; s->backward && k >= 0; k--) {
     if (k >= FRONTS_AHEAD) PrefetchFront(f, &f->fronts[k - FRONTS_AHEAD], !f->symmetric && out);

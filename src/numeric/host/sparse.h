@@ -30,7 +30,8 @@ KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffs
 
   for (SalvoIndex i = 0; i < A->rows; i++) {
     SalvoIndex  e = A->offsets[i];
-    SalvoScalar sum = 0, lost = 0, magnitude = 0;
+    SalvoScalar sum = 0, lost = 0;
+    SalvoReal   magnitude = 0;
 
     if (A->offsets[i + 1] - e >= 4 * LANES) {
       Tally t = {0};
@@ -38,17 +39,17 @@ KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffs
       for (; e + LANES <= A->offsets[i + 1]; e += LANES) {
         Lanes gathered = {0};
 
-        for (int l = 0; l < LANES; l++) gathered[l] = x[A->columns[e + l]];
+        for (int l = 0; l < LANES; l++) LANE(gathered, l) = x[A->columns[e + l]];
         AddTerms(&t, Load(A->values + e) * gathered);
       }
-      for (int l = 0; l < LANES; l++) lost += SalvoAddExactly(&sum, t.sum[l]) + t.lost[l];
-      magnitude = Sum(t.magnitude);
+      for (int l = 0; l < LANES; l++) lost += SalvoAddExactly(&sum, LANE(t.sum, l)) + LANE(t.lost, l);
+      magnitude = SalvoRe(Sum(t.magnitude));
     }
     for (; e < A->offsets[i + 1]; e++) {
       const SalvoScalar term = A->values[e] * x[A->columns[e]];
 
       lost += SalvoAddExactly(&sum, term);
-      magnitude += fabs(term);
+      magnitude += SalvoAbs(term);
     }
     StoreRow(p, i + column * p->ldy, sum + lost, magnitude);
   }
@@ -60,7 +61,7 @@ KERNEL void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, Salvo
   for (SalvoIndex j = 0; j < A->cols; j++) {
     Lanes row = {0};
 
-    for (int l = 0; l < LANES; l++) row[l] = p->x[j + (first + PetscMin(l, count - 1)) * p->ldx];
+    for (int l = 0; l < LANES; l++) LANE(row, l) = p->x[j + (first + PetscMin(l, count - 1)) * p->ldx];
     interlaced[j] = row;
   }
   for (SalvoIndex top = 0; top < A->rows; top += LINE) {
@@ -75,7 +76,7 @@ KERNEL void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, Salvo
       magnitudes[i] = t.magnitude;
     }
     for (int l = 0; l < count; l++) {
-      for (SalvoIndex i = 0; i < rows; i++) StoreRow(p, top + i + (first + l) * p->ldy, sums[i][l], magnitudes[i][l]);
+      for (SalvoIndex i = 0; i < rows; i++) StoreRow(p, top + i + (first + l) * p->ldy, LANE(sums[i], l), SalvoRe(LANE(magnitudes[i], l)));
     }
   }
 }

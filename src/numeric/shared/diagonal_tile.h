@@ -1,8 +1,9 @@
 /* Factors a diagonal tile and inverts its triangles in one go.
 
    Eliminating in place leaves P A Q = L D U as inverse(L) below the diagonal, D on it and inverse(U) above. The two sides then get
-   M0 = |D|^-1/2 inverse(L) P and M1 = sign(D) |D|^-1/2 inverse(U)^T Q^T, so that M0 A M1^T = I. A symmetric tile gets M0 only, with
-   M0 A M0^T = sign(D); its 2x2 pivots are diagonalized by a rotation, which joins P. */
+   M0 = |D|^-1/2 inverse(L) P and M1 = |D|^1/2 inverse(D) inverse(U)^T Q^T, so that M0 A M1^T = I. A Hermitian tile gets M0 only, with
+   M0 A M0^H = sign(D). So does a complex symmetric one, whose M0 has D^-1/2, so that M0 A M0^T = I. The 2x2 pivots of both are split by a
+   rotation, which joins P. */
 #pragma once
 
 #include "team.h"
@@ -16,13 +17,13 @@
 typedef struct {
   SalvoScalar *a; /* with room for whole runs of columns, as have the lines */
   SalvoIndex   n, ld;
-  bool         symmetric;
+  bool         symmetric, hermitian;
   bool         pivoted; /* the arrays from order on are in use */
   SalvoIndex   rank;    /* the pivots from here on are null */
   SalvoScalar *line[2]; /* [n] workspace */
   SalvoIndex  *order[2];
   SalvoIndex  *mate; /* the other half of a 2x2 pivot, or itself */
-  SalvoReal   *cosine, *sine;
+  SalvoScalar *cosine, *sine;
 } SalvoTile;
 
 /* Entry i of column k, or on side 1 of row k. */
@@ -31,10 +32,16 @@ SALVO_SHARED SalvoScalar *SalvoTileAt(const SalvoTile *t, int side, SalvoIndex i
   return side ? &t->a[k + i * t->ld] : &t->a[i + k * t->ld];
 }
 
+/* A Hermitian pivot is real but for rounding. */
+SALVO_SHARED SalvoScalar SalvoTileDiagonal(const SalvoTile *t, SalvoIndex k)
+{
+  return SalvoRealIf(t->hermitian, t->a[k + k * t->ld]);
+}
+
 SALVO_SHARED void SalvoTileEliminate(const SalvoTile *t, SalvoIndex k)
 {
   SalvoScalar *__restrict__ column = t->line[0], *__restrict__ row = t->line[1];
-  const SalvoScalar reciprocal = 1 / t->a[k + k * t->ld];
+  const SalvoScalar reciprocal = 1 / SalvoTileDiagonal(t, k);
 
   SALVO_TEAM_FOR (i, t->n) {
     column[i] = (i == k ? 1 : *SalvoTileAt(t, 0, i, k)) * reciprocal;
@@ -82,25 +89,31 @@ SALVO_SHARED void SalvoTileBring(const SalvoTile *t, SalvoIndex k, SalvoIndex ro
   SalvoTileSwap(t, 1, k, column);
 }
 
-/* The Jacobi rotation that turns the 2x2 pivot at k into two ordinary ones. */
+/* The Jacobi rotation that turns the 2x2 pivot at k into two ordinary ones. It diagonalizes the real part of a complex symmetric pivot whose
+   off-diagonal entry has been turned real, which is enough to make the first large. */
 SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex k)
 {
-  const SalvoReal theta = (*SalvoTileAt(t, 0, k + 1, k + 1) - *SalvoTileAt(t, 0, k, k)) / (2 * *SalvoTileAt(t, 0, k + 1, k));
-  const SalvoReal tangent = copysign(1.0, theta) / (fabs(theta) + sqrt(1 + theta * theta));
-  const SalvoReal c = 1 / sqrt(1 + tangent * tangent), s = c * tangent;
+  const SalvoScalar joint = *SalvoTileAt(t, 0, k + 1, k), turn = SalvoWithPhase(1, SalvoConj(joint));
+  const SalvoScalar second = *SalvoTileAt(t, 0, k + 1, k + 1) * turn * SalvoConjIf(t->hermitian, turn);
+  const SalvoReal   theta = SalvoRe(second - *SalvoTileAt(t, 0, k, k)) / (2 * SalvoAbs(joint));
+  const SalvoReal   tangent = copysign((SalvoReal)1, theta) / (fabs(theta) + sqrt(1 + theta * theta));
+  const SalvoReal   c = 1 / sqrt(1 + tangent * tangent);
+  const SalvoScalar sine = c * tangent * turn;
 
   SalvoTeamSync();
   for (int side = 0; side < 2; side++) {
+    const SalvoScalar s = SalvoConjIf(side && t->hermitian, sine);
+
     SALVO_TEAM_FOR (j, t->n) {
       const SalvoScalar x = *SalvoTileAt(t, side, k, j), y = *SalvoTileAt(t, side, k + 1, j);
 
       *SalvoTileAt(t, side, k, j) = c * x - s * y;
-      *SalvoTileAt(t, side, k + 1, j) = s * x + c * y;
+      *SalvoTileAt(t, side, k + 1, j) = SalvoConj(s) * x + c * y;
     }
     if (SalvoTeamLeader()) {
       t->mate[k + side] = k + 1 - side;
       t->cosine[k + side] = c;
-      t->sine[k + side] = side ? -s : s;
+      t->sine[k + side] = side ? -sine : SalvoConj(sine);
     }
     SalvoTeamSync();
   }
@@ -109,10 +122,7 @@ SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex k)
 /* The leading 20 bits of a magnitude, followed by its row and column. That is as exact as a choice of pivot need be. */
 SALVO_SHARED uint32_t SalvoTileKey(SalvoScalar entry, SalvoIndex i, SalvoIndex j)
 {
-  uint64_t bits;
-
-  memcpy(&bits, &entry, sizeof(bits));
-  return ((uint32_t)(bits >> 32) << 1 & ~0xfffu) | (uint32_t)(j * SALVO_WIDE_TILE + i);
+  return (SalvoHighBits(SALVO_COMPLEX ? SalvoAbs(entry) : SalvoRe(entry)) << 1 & ~0xfffu) | (uint32_t)(j * SALVO_WIDE_TILE + i);
 }
 
 /* Where the largest entry left is, and the largest on the diagonal. */
@@ -144,7 +154,7 @@ SALVO_SHARED SalvoIndex SalvoTileChoose(const SalvoTile *t, SalvoIndex k, SalvoR
 
   SalvoTileLargest(t, k, i, j);
 
-  const SalvoReal largest = fabs(*SalvoTileAt(t, 0, i[0], j[0])), diagonal = fabs(*SalvoTileAt(t, 0, i[1], j[1]));
+  const SalvoReal largest = SalvoAbs(*SalvoTileAt(t, 0, i[0], j[0])), diagonal = SalvoAbs(*SalvoTileAt(t, 0, i[1], j[1]));
   const bool      onDiagonal = diagonal >= SALVO_BUNCH_PARLETT * largest, pair = t->symmetric && !onDiagonal && i[0] != j[0];
 
   SalvoTeamSync();
@@ -204,25 +214,38 @@ SALVO_SHARED void SalvoRecordInverse(SalvoStatus *status, SalvoReal largest)
   if (largest > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(largest));
 }
 
-SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoReal d, bool null, SalvoReal *pivot)
+SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoScalar d, bool null, SalvoScalar *pivot)
 {
+  const SalvoReal size = SalvoAbs(d);
+
   *pivot = null ? 0 : d;
-  if (d < 0) status->negative = true;
+  if (SalvoRe(d) < 0 || SalvoIm(d) != 0) status->negative = true;
   if (null) SalvoIncrement(&status->nulls);
-  if (fabs(d) < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / fabs(d));
-  if (fabs(d) > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(fabs(d)));
+  if (size < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / size);
+  if (size > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(size));
+}
+
+/* What a pivot's row of M0, or on side 1 of M1, is multiplied by. root is |d|^-1/2. */
+SALVO_SHARED SalvoScalar SalvoPivotWeight(SalvoReal root, SalvoScalar d, int side, bool symmetric, bool hermitian)
+{
+  if (!SALVO_COMPLEX || !symmetric || hermitian) return side ? SalvoWithPhase(root, SalvoConj(d)) : root;
+
+  /* Adding 1 to a number of magnitude 1 halves its angle. On the left that would cancel, and it is done to the negated one. */
+  const SalvoScalar phase = SalvoWithPhase(1, SalvoConj(d));
+
+  return SalvoRe(phase) < 0 ? SalvoFromParts(0, 1) * SalvoWithPhase(root, 1 - phase) : SalvoWithPhase(root, 1 + phase);
 }
 
 /* Writes M0, M1 and D, with zeros in a row of padding. */
-SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex ld, SalvoReal *pivots, SalvoStatus *status)
+SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex ld, SalvoScalar *pivots, SalvoStatus *status)
 {
   SalvoReal largest = 0;
 
   SALVO_TEAM_FOR (i, t->n) {
-    const SalvoReal d = t->a[i + i * t->ld];
+    const SalvoScalar d = SalvoTileDiagonal(t, i);
+    const SalvoReal   root = 1 / sqrt(SalvoAbs(d));
 
-    t->line[0][i] = 1 / sqrt(fabs(d));
-    t->line[1][i] = copysign(t->line[0][i], d);
+    for (int side = 0; side < 2; side++) t->line[side][i] = SalvoPivotWeight(root, d, side, t->symmetric, t->hermitian);
     SalvoRecordPivot(status, d, i >= t->rank, &pivots[i]);
   }
   SalvoTeamSync();
@@ -244,19 +267,19 @@ SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2]
   SalvoRecordInverse(status, largest);
 }
 
-/* Outside its diagonal tile, a symmetric factor's column takes its pivot's sign. */
-SALVO_SHARED SalvoReal SalvoSign(SalvoReal pivot)
+/* Outside its diagonal tile, a Hermitian factor's column takes its pivot's sign. */
+SALVO_SHARED SalvoReal SalvoSign(SalvoScalar pivot)
 {
-  return pivot < 0 ? -1 : 1;
+  return SalvoRe(pivot) < 0 ? -1 : 1;
 }
 
 /* Past this, an entry in the pivot's column makes the factors unusable. */
-SALVO_SHARED SalvoReal SalvoColumnLimit(const SalvoFactorStage *stage, SalvoReal pivot)
+SALVO_SHARED SalvoReal SalvoColumnLimit(const SalvoFactorStage *stage, SalvoScalar pivot)
 {
   return pivot == 0 ? stage->nullColumn : INFINITY;
 }
 
 SALVO_SHARED SalvoReal SalvoWatchEntry(SalvoReal largest, SalvoScalar entry, SalvoReal limit)
 {
-  return fabs(entry) > limit ? INFINITY : SalvoLarger(largest, entry);
+  return SalvoAbs(entry) > limit ? INFINITY : SalvoLarger(largest, entry);
 }

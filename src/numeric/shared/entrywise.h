@@ -1,17 +1,29 @@
 /* What happens to one entry of A, or one row of a residual. */
 #pragma once
 
-#include <float.h>
 #include "team.h"
 
 #define SALVO_EXPONENT_BIAS 16384 /* keeps recorded exponents positive, so that 0 means a row of zeros */
 #define SALVO_NO_EXPONENT   (-4096)
 
+SALVO_SHARED void SalvoCompareWithImage(const SalvoGather *g, SalvoIndex e, SalvoScalar value)
+{
+  const bool        diagonal = g->row[e] == g->column[e], stored = g->image && g->image[e] >= 0;
+  const SalvoScalar image = diagonal ? value : stored ? g->from[g->image[e]] : SalvoConjIf(g->conjugate, value);
+
+  SalvoRaise(&g->defects[SALVO_OFF_SYMMETRIC], fabs(SalvoIm(value - image)));
+  SalvoRaise(&g->defects[SALVO_OFF_HERMITIAN], fabs(SalvoIm(value + image)));
+  if (diagonal && SalvoIm(value) != 0) SalvoRaise(&g->defects[SALVO_OFF_REAL], fabs(SalvoIm(value)) / SalvoRoughAbs(value));
+}
+
 SALVO_SHARED void SalvoGatherEntry(const SalvoGather *g, SalvoIndex e)
 {
   const SalvoIndex source = g->source ? g->source[e] : e;
+  SalvoScalar      value = source < 0 ? 0 : g->from[source];
 
-  g->to[e] = (source < 0 ? 0 : g->from[source]) + (g->shift != 0 && g->row[e] == g->column[e] ? g->shift : 0);
+  if (SALVO_COMPLEX && g->defects) SalvoCompareWithImage(g, e, value);
+  if (SALVO_COMPLEX && g->expanded) value = SalvoConjIf((g->column[source] != g->expanded[e]) != g->conjugate, value);
+  g->to[e] = value + (g->shift != 0 && g->row[e] == g->column[e] ? g->shift : 0);
 }
 
 /* Adds term to *sum, and returns what rounding took from the result. */
@@ -23,22 +35,22 @@ SALVO_SHARED SalvoScalar SalvoAddExactly(SalvoScalar *sum, SalvoScalar term)
   return (before - (after - added)) + (term - added);
 }
 
-/* |value| is below 2 to this power. */
+#define SALVO_MAX_EXPONENT  SALVO_BY_PRECISION(DBL_MAX_EXP, FLT_MAX_EXP)
+#define SALVO_FRACTION_BITS (SALVO_BY_PRECISION(DBL_MANT_DIG, FLT_MANT_DIG) - 1)
+
+/* Each part of value is below 2 to this power. */
 SALVO_SHARED SalvoIndex SalvoExponent(SalvoScalar value)
 {
-  uint64_t bits;
+  const SalvoBits bits = SalvoBitsOf(SalvoRe(value)) << 1, other = SalvoBitsOf(SalvoIm(value)) << 1, larger = bits > other ? bits : other;
 
-  memcpy(&bits, &value, sizeof(bits));
-  return bits << 1 == 0 ? SALVO_NO_EXPONENT : (SalvoIndex)(bits >> 52 & 0x7ff) - 1022;
+  return larger == 0 ? SALVO_NO_EXPONENT : (SalvoIndex)(larger >> (SALVO_FRACTION_BITS + 1)) - (SALVO_MAX_EXPONENT - 2);
 }
 
 SALVO_SHARED SalvoReal SalvoPowerOfTwo(SalvoIndex exponent)
 {
-  const uint64_t bits = (uint64_t)(1023 + (exponent < -1022 ? -1022 : exponent > 1022 ? 1022 : exponent)) << 52;
-  SalvoReal      power;
+  const SalvoIndex most = SALVO_MAX_EXPONENT - 2;
 
-  memcpy(&power, &bits, sizeof(power));
-  return power;
+  return SalvoFromBits((SalvoBits)(most + 1 + (exponent < -most ? -most : exponent > most ? most : exponent)) << SALVO_FRACTION_BITS);
 }
 
 SALVO_SHARED SalvoIndex SalvoBase(const SalvoValues *v, SalvoIndex i)
@@ -66,7 +78,7 @@ SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
   const SalvoIndex  i = v->row[e], j = v->column[e];
   const SalvoScalar value = v->values[e];
 
-  if (SalvoExponent(value) > DBL_MAX_EXP) SalvoRaiseIndex(&v->status->notFinite, i + 1);
+  if (SalvoExponent(value) > SALVO_MAX_EXPONENT) SalvoRaiseIndex(&v->status->notFinite, i + 1);
   if (SalvoExponent(value) == SALVO_NO_EXPONENT) return;
   SalvoMeasureInRow(v, value, i, j);
   if (v->symmetric && i != j) SalvoMeasureInRow(v, value, j, i);
@@ -81,13 +93,19 @@ SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
   return SalvoPowerOfTwo(v->symmetric ? SalvoBase(v, i) + SALVO_EXPONENT_BIAS / 2 - (biased + 1) / 2 : SALVO_EXPONENT_BIAS - biased);
 }
 
+/* Fronts hold the lower triangle, so an entry whose row comes first stands for its mirror image. */
+SALVO_SHARED SalvoScalar SalvoValueInFront(const SalvoValues *v, SalvoIndex e)
+{
+  return SalvoConjIf(SALVO_COMPLEX && v->hermitian && v->position[v->row[e]] < v->position[v->column[e]], v->values[e]);
+}
+
 /* Second pass, over k below the larger of n and entries. */
 SALVO_SHARED void SalvoScaleEntry(const SalvoValues *v, SalvoIndex k)
 {
   if (k < v->entries) {
     const SalvoIndex e = v->sources[k];
 
-    v->scaled[k] = v->values[e] * SalvoScale(v, 1, v->column[e]) * SalvoScale(v, 0, v->row[e]);
+    v->scaled[k] = SalvoValueInFront(v, e) * SalvoScale(v, 1, v->column[e]) * SalvoScale(v, 0, v->row[e]);
   }
   if (k < v->n) v->scale[0][k] = SalvoScale(v, 0, k);
   if (k < v->n && !v->symmetric) v->scale[1][k] = SalvoScale(v, 1, k);
@@ -97,11 +115,11 @@ SALVO_SHARED void SalvoResidualRow(const SalvoResidual *p, SalvoIndex i, SalvoIn
 {
   const SalvoOffset at = i + (SalvoOffset)column * p->n;
   const SalvoScalar b = p->b[i + column * p->ldb], r = b - p->r[at];
-  const SalvoReal   d = p->magnitude[at] + fabs(b);
-  const SalvoScalar terms[SALVO_NORMS] = {r, d, b, r * p->scale[i], d * p->scale[i], fabs(r) > norms[SALVO_NORM_R_OVER_D] * d ? r / d : 0};
+  const SalvoReal   size = SalvoAbs(r), d = p->magnitude[at] + SalvoAbs(b), ratio = size > norms[SALVO_NORM_R_OVER_D] * d ? size / d : 0;
+  const SalvoReal   terms[SALVO_NORMS] = {size, d, SalvoAbs(b), size * p->scale[i], d * p->scale[i], ratio};
 
   p->r[at] = r;
   for (int k = 0; k < SALVO_NORMS; k++) {
-    if (!(fabs(terms[k]) <= norms[k])) norms[k] = isnan(terms[k]) ? INFINITY : fabs(terms[k]);
+    if (!(terms[k] <= norms[k])) norms[k] = isnan(terms[k]) ? INFINITY : terms[k];
   }
 }

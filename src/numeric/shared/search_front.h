@@ -10,6 +10,7 @@ typedef struct {
   SalvoScalar     *a, *panel[2];
   SalvoIndex      *gone[2], *kind;
   SalvoReal        threshold, nullPivot;
+  bool             conjugates; /* a row is the conjugate of its column */
 } SalvoSearchView;
 
 typedef struct {
@@ -28,7 +29,8 @@ SALVO_SHARED SalvoSearchView SalvoSearchViewOf(const SalvoSearchLevel *level, Sa
                                  {marks, marks + f.rows},
                                  marks + 2 * f.rows,
                                  level->threshold,
-                                 level->nullPivot};
+                                 level->nullPivot,
+                                 SALVO_COMPLEX && level->factors.hermitian};
 
   return view;
 }
@@ -65,7 +67,7 @@ SALVO_SHARED void SalvoSearchAddEntries(const SalvoSearchLevel *level, SalvoSear
                       j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
 
     v->a[i + j * v->f.rows] += value;
-    if (level->factors.symmetric && i != j) v->a[j + i * v->f.rows] += value;
+    if (level->factors.symmetric && i != j) v->a[j + i * v->f.rows] += SalvoConjIf(v->conjugates, value);
   }
   v->f.entries = 0;
 }
@@ -102,10 +104,11 @@ SALVO_SHARED SalvoSearchLine SalvoSearchRead(const SalvoSearchView *v, int side,
   return result;
 }
 
-/* The pivot's lines are in the first free slots, unless it is null. */
+/* The pivot's lines are in the first free slots, unless it is null. A symmetric matrix has its column in place of its row. */
 SALVO_SHARED void SalvoSearchTake(SalvoSearchView *v, SalvoIndex row, SalvoIndex column, SalvoPivotKind kind)
 {
   SalvoTeamSync();
+  SALVO_TEAM_FOR (i, v->conjugates ? v->f.rows : 0) SalvoSearchSlot(v, 1, 0)[i] = SalvoConj(SalvoSearchSlot(v, 1, 0)[i]);
   if (SalvoTeamLeader()) {
     v->gone[0][row] = v->gone[1][column] = v->f.taken + 1;
     v->kind[v->f.taken] = kind;
@@ -135,13 +138,13 @@ SALVO_SHARED bool SalvoSearchTryGeneral(SalvoSearchView *v, SalvoIndex column)
 
     if (down.largest <= v->nullPivot) return SalvoSearchTryNull(v, column);
     /* The diagonal keeps the pattern that the ordering was made for. */
-    const SalvoIndex  row = reached == 0 && fabs(l[column]) >= v->threshold * down.largest ? column : down.best.index;
+    const SalvoIndex  row = reached == 0 && SalvoAbs(l[column]) >= v->threshold * down.largest ? column : down.best.index;
     const SalvoScalar pivot = l[row];
 
     if (down.best.value < v->threshold * down.largest) return false;
     const SalvoSearchLine along = SalvoSearchRead(v, 1, row, -1, u);
 
-    if (fabs(pivot) >= v->threshold * along.largest) {
+    if (SalvoAbs(pivot) >= v->threshold * along.largest) {
       SALVO_TEAM_FOR (i, v->f.rows) l[i] /= pivot;
       SalvoSearchTake(v, row, column, SALVO_PIVOT_SINGLE);
       return true;
@@ -158,11 +161,12 @@ SALVO_SHARED bool SalvoSearchTryPair(SalvoSearchView *v, SalvoIndex c, SalvoInde
   SalvoScalar    *first = SalvoSearchSlot(v, 1, 0), *second = SalvoSearchSlot(v, 1, 1);
   const SalvoReal largestR = SalvoSearchRead(v, 0, r, r, second).largest;
   /* Relative to the entry that joins them, so that nothing underflows. */
-  const SalvoScalar b = first[r], cc = first[c] / b, rr = second[r] / b, determinant = (cc * rr - 1) * b;
+  const SalvoScalar b = first[r], cc = first[c] / SalvoConjIf(v->conjugates, b), rr = second[r] / b, determinant = (cc * rr - 1) * b;
 
-  if (!(v->threshold * SalvoLarger(fabs(rr) * largestC + largestR, largestC + fabs(cc) * largestR) <= fabs(determinant))) return false;
+  if (!(v->threshold * SalvoLarger(SalvoAbs(rr) * largestC + largestR, largestC + SalvoAbs(cc) * largestR) <= SalvoAbs(determinant)))
+    return false;
   SALVO_TEAM_FOR (i, v->f.rows) {
-    SalvoSearchSlot(v, 0, 0)[i] = (rr * first[i] - second[i]) / determinant;
+    SalvoSearchSlot(v, 0, 0)[i] = (rr * first[i] - second[i]) / SalvoConjIf(v->conjugates, determinant);
     SalvoSearchSlot(v, 0, 1)[i] = (cc * second[i] - first[i]) / determinant;
   }
   SalvoSearchTake(v, c, c, SALVO_PIVOT_PAIR);
@@ -176,13 +180,13 @@ SALVO_SHARED bool SalvoSearchTrySymmetric(SalvoSearchView *v, SalvoIndex column)
 
   for (SalvoReal reached = 0;;) {
     const SalvoSearchLine down = SalvoSearchRead(v, 0, column, column, u);
-    const SalvoScalar     pivot = u[column];
+    const SalvoScalar     pivot = SalvoRealIf(v->conjugates, u[column]);
 
     if (down.largest <= v->nullPivot) {
       SalvoSearchTake(v, column, column, SALVO_PIVOT_NULL);
       return true;
     }
-    if (fabs(pivot) >= v->threshold * down.largest) {
+    if (SalvoAbs(pivot) >= v->threshold * down.largest) {
       SALVO_TEAM_FOR (i, v->f.rows) l[i] = u[i] / pivot;
       SalvoSearchTake(v, column, column, SALVO_PIVOT_SINGLE);
       return true;

@@ -1,8 +1,6 @@
 /* Lets a routine be written once for both back ends. Its team is a whole thread block on the GPU, and one thread on the host. */
 #pragma once
 
-#include <math.h>
-#include <string.h>
 #include <salvo/private/backend.h>
 
 /* A magnitude and where it was found. */
@@ -71,7 +69,9 @@ SALVO_SHARED void SalvoTeamMax(uint32_t keys[2])
 /* Magnitudes order as their bits do. */
 SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
 {
-  if (value > *(volatile SalvoReal *)largest) atomicMax((unsigned long long *)largest, (unsigned long long)__double_as_longlong(value));
+  using Bits = SALVO_BY_PRECISION(unsigned long long, unsigned);
+
+  if (value > *(volatile SalvoReal *)largest) atomicMax((Bits *)largest, (Bits)SalvoBitsOf(value));
 }
 
 SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
@@ -128,7 +128,7 @@ SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
 
 SALVO_SHARED SalvoPick SalvoPickOf(SalvoScalar value, SalvoIndex index)
 {
-  const SalvoPick pick = {fabs(value), index};
+  const SalvoPick pick = {SalvoAbs(value), index};
 
   return pick;
 }
@@ -136,5 +136,7 @@ SALVO_SHARED SalvoPick SalvoPickOf(SalvoScalar value, SalvoIndex index)
 /* Unlike fmax(), one instruction on the host. */
 SALVO_SHARED SalvoReal SalvoLarger(SalvoReal largest, SalvoScalar value)
 {
-  return fabs(value) > largest ? fabs(value) : largest;
+  const SalvoReal size = SalvoAbs(value);
+
+  return size > largest ? size : largest;
 }

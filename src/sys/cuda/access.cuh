@@ -30,8 +30,10 @@ __device__ inline void CopyAsync(void *to, const void *from, bool valid)
 {
   const unsigned address = (unsigned)__cvta_generic_to_shared(to);
 
-  if constexpr (Bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(valid ? 16 : 0) : "memory");
-  else asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from), "r"(valid ? Bytes : 0), "n"(Bytes) : "memory");
+  if constexpr (Bytes == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(valid ? 16 : 0) : "memory");
+  else
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from), "r"(valid ? Bytes : 0), "n"(Bytes) : "memory");
 }
 
 __device__ inline void CommitCopies()
@@ -103,7 +105,9 @@ __device__ inline T LoadRelaxed(const T *address)
   if constexpr (count == 1) asm volatile("ld.relaxed.gpu.global." SALVO_PTX_REAL " %0, [%1];" : SALVO_PTX_OUT(x[0]) : "l"(from));
 #pragma unroll
   for (int k = 0; k + 1 < count; k += 2)
-    asm volatile("ld.relaxed.gpu.global.v2." SALVO_PTX_REAL " {%0, %1}, [%2];" : SALVO_PTX_OUT(x[k]), SALVO_PTX_OUT(x[k + 1]) : "l"(from + k));
+    asm volatile("ld.relaxed.gpu.global.v2." SALVO_PTX_REAL " {%0, %1}, [%2];"
+                 : SALVO_PTX_OUT(x[k]), SALVO_PTX_OUT(x[k + 1])
+                 : "l"(from + k));
   memcpy(&value, x, sizeof(value));
   return value;
 }

@@ -6,6 +6,14 @@
 namespace salvo
 {
 
+// Scalars of 16 bytes fill registers and shared memory twice as fast, so kernels take half as many at a time.
+constexpr int Bulk = sizeof(SalvoScalar) > 8 ? 2 : 1;
+
+__device__ inline SalvoReal WithHighBits(SalvoReal x, uint32_t high)
+{
+  return SALVO_BY_PRECISION(__hiloint2double(high, __double2loint(x)), __uint_as_float(high));
+}
+
 // The shuffle tells the compiler that a warp's lanes agree, so that branches on the result need no reconvergence.
 __device__ inline int WarpIndex()
 {
@@ -93,8 +101,10 @@ __device__ inline void Mma(float (&upper)[2], float (&lower)[2], float aUpper, f
 // The two inner indices of a real product serve a number's two parts: (ar, ai) . (br, -bi) is the real part, and (ar, ai) . (bi, br) the other.
 __device__ inline void Mma(SalvoScalar (&upper)[2], SalvoScalar (&lower)[2], SalvoScalar aUpper, SalvoScalar aLower, SalvoScalar b)
 {
-  const SalvoReal top[2] = {aUpper.re, aUpper.im}, bottom[2] = {aLower.re, aLower.im}, forReal[2] = {b.re, -b.im}, forImaginary[2] = {b.im, b.re};
-  SalvoReal re[2][2] = {{upper[0].re, upper[1].re}, {lower[0].re, lower[1].re}}, im[2][2] = {{upper[0].im, upper[1].im}, {lower[0].im, lower[1].im}};
+  const SalvoReal top[2] = {aUpper.re, aUpper.im}, bottom[2] = {aLower.re, aLower.im}, forReal[2] = {b.re, -b.im},
+                  forImaginary[2] = {b.im, b.re};
+  SalvoReal re[2][2] = {{upper[0].re, upper[1].re}, {lower[0].re, lower[1].re}},
+            im[2][2] = {{upper[0].im, upper[1].im}, {lower[0].im, lower[1].im}};
 
   Mma(re[0], re[1], top, bottom, forReal);
   Mma(im[0], im[1], top, bottom, forImaginary);

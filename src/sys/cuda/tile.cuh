@@ -9,7 +9,7 @@
 namespace salvo
 {
 
-// Column-major with an even stride, 16-byte aligned, and at most a tile high.
+// Column-major with an even stride, aligned to a pair, and at most a tile high.
 struct Operand {
   SalvoScalar *data;
   int          stride;
@@ -17,23 +17,23 @@ struct Operand {
 
 // Spreads a fragment over all the banks, whether or not it is transposed.
 template <int Size>
-constexpr int Pitch = Size + 4;
+constexpr int Pitch = Size + 32 / sizeof(SalvoScalar);
 
 // Starts copying Count columns of an operand, from begin, to shared memory. Rows past its stride and columns from end on are zeros.
 template <int Size, int Threads, int Count>
 __device__ inline void LoadColumns(SalvoScalar (*to)[Pitch<Size>], Operand from, int begin, int end)
 {
-  constexpr int      pairs = Size / 2, step = Threads / pairs;
-  const int          row = 2 * (threadIdx.x % pairs), k = threadIdx.x / pairs, valid = row < from.stride ? end - begin - k : 0;
+  constexpr int      run = 2 / Bulk, runs = Size / run, step = Threads / runs, bytes = run * sizeof(SalvoScalar);
+  const int          row = run * (threadIdx.x % runs), k = threadIdx.x / runs, valid = row < from.stride ? end - begin - k : 0;
   const SalvoScalar *source = from.data + (SalvoOffset)(begin + k) * from.stride + row;
 
   // Constant offsets save two instructions a copy.
   if (from.stride == Size && end - begin >= Count) {
 #pragma unroll
-    for (int n = 0; n < Count; n += step) CopyAsync<16>(&to[k + n][row], source + n * Size, true);
+    for (int n = 0; n < Count; n += step) CopyAsync<bytes>(&to[k + n][row], source + n * Size, true);
   } else {
 #pragma unroll
-    for (int n = 0; n < Count; n += step) CopyAsync<16>(&to[k + n][row], source + n * from.stride, n < valid);
+    for (int n = 0; n < Count; n += step) CopyAsync<bytes>(&to[k + n][row], source + n * from.stride, n < valid);
   }
 }
 
@@ -42,15 +42,16 @@ template <int Size>
 struct Tile {
   static constexpr int WarpsAcross = Size / 32; // each warp holds 32 x 32
   static constexpr int Threads = 32 * WarpsAcross * WarpsAcross;
-  static constexpr int Chunk = Size / 2; // columns of the operands in each of the load stream's two stages
+  static constexpr int Chunk = Size / 2 / Bulk; // columns of the operands in each of the load stream's two stages
 
   using Columns = SalvoScalar (*)[Pitch<Size>];
   struct Staging {
-    SalvoScalar a[Size][Pitch<Size>], b[Size][Pitch<Size>]; // slot Size of a column of b carries its sign
+    SalvoScalar a[Size][Pitch<Size>], b[2 * Chunk][Pitch<Size>]; // slot Size of a column of a carries its pivot
   };
 
   SalvoScalar    v[4][4][2]; // by Row(i) and Column(j, e)
   int            rows, columns;
+  bool           hermitian = true; // only then do Signed products take signs, and is the right operand conjugated
   const unsigned warp = Size == 32 ? 0 : WarpIndex();
 
   __device__ int WarpRow() const { return Size == 32 ? 0 : warp % WarpsAcross * 32; }
@@ -104,6 +105,15 @@ struct Tile {
     }
   }
 
+  // An entry's conjugate times its pivot's sign, without arithmetic.
+  __device__ SalvoScalar Adjoint(SalvoScalar entry, SalvoScalar pivot) const
+  {
+    const uint32_t mask = !SALVO_COMPLEX || hermitian ? 1u << 31 : 0, sign = SalvoHighBits(SalvoRe(pivot)) & mask;
+
+    return SalvoFromParts(WithHighBits(SalvoRe(entry), SalvoHighBits(SalvoRe(entry)) ^ sign),
+                          WithHighBits(SalvoIm(entry), SalvoHighBits(SalvoIm(entry)) ^ sign ^ mask));
+  }
+
   // Eight columns of the product. Unless Whole, fragments outside the tile are skipped.
   template <bool Signed, bool Whole>
   __device__ void MultiplyStep(Columns a, Columns b, int first)
@@ -117,7 +127,7 @@ struct Tile {
 
       left[i][n / 4] = a[k][Row(i)];
       entry = b[k][WarpColumn() + 8 * i + Quad()];
-      if (Signed) entry = __hiloint2double(__double2hiint(entry) ^ (__double2hiint(b[k][Size]) & INT32_MIN), __double2loint(entry));
+      if (Signed) entry = Adjoint(entry, a[k][Size]);
     }
 #pragma unroll
     for (int j = 0; j < 4; j++) {
@@ -143,7 +153,7 @@ struct Tile {
 
   // The load stream: v += a sign(signs) b^T over columns [begin, end). The caller synchronizes before staging is written again.
   template <bool Signed>
-  __device__ void Multiply(Staging &staging, Operand a, Operand b, const SalvoReal *signs, int begin, int end)
+  __device__ void Multiply(Staging &staging, Operand a, Operand b, const SalvoScalar *signs, int begin, int end)
   {
     // Each turn starts one chunk's copies, and multiplies the chunk before.
 #pragma unroll 1
@@ -158,7 +168,8 @@ struct Tile {
         LoadColumns<Size, Threads, Chunk>(staging.a + (stage ^ Chunk), a, next, end);
         LoadColumns<Size, Threads, Chunk>(staging.b + (stage ^ Chunk), b, next, end);
         if (Signed && threadIdx.x < Chunk)
-          CopyAsync<8>(&staging.b[(stage ^ Chunk) + threadIdx.x][Size], signs + next + threadIdx.x, next + (int)threadIdx.x < end);
+          CopyAsync<sizeof(SalvoScalar)>(&staging.a[(stage ^ Chunk) + threadIdx.x][Size], signs + next + threadIdx.x,
+                                         next + (int)threadIdx.x < end);
       }
       CommitCopies();
       if (k == begin) {
@@ -169,22 +180,30 @@ struct Tile {
     }
   }
 
-  // The first half of v = factor v m^T, which can be done before m exists.
-  __device__ void BecomeOperand(Staging &staging, SalvoScalar factor)
+  // The first half of v = factor v m^T, or m^H, which can be done before m exists.
+  __device__ void BecomeOperand(Staging &staging, SalvoReal factor, bool conjugate)
   {
-    ForEach([&](SalvoScalar &entry, int i, int j) { staging.a[j][i] = factor * entry; });
+    ForEach([&](SalvoScalar &entry, int i, int j) { staging.a[j][i] = factor * SalvoConjIf(conjugate, entry); });
     Clear();
   }
 
+  // Leaves the product's conjugate if the first half conjugated.
   __device__ void MultiplyByTransposed(Staging &staging, Operand m)
   {
 #pragma unroll 1
-    for (int k = 0; k < columns; k += Chunk) LoadColumns<Size, Threads, Chunk>(staging.b + k, m, k, columns);
-    CommitCopies();
-    AwaitCopies<0>();
-    __syncthreads();
+    for (int first = 0;; first += 2 * Chunk) {
+      const int end = Bulk > 1 ? min(columns, first + 2 * Chunk) : columns;
+
+      if (first) __syncthreads();
 #pragma unroll 1
-    for (int k = 0; k < columns; k += Chunk) MultiplyChunk<false>(staging.a + k, staging.b + k, columns - k);
+      for (int k = first; k < end; k += Chunk) LoadColumns<Size, Threads, Chunk>(staging.b + (k - first), m, k, columns);
+      CommitCopies();
+      AwaitCopies<0>();
+      __syncthreads();
+#pragma unroll 1
+      for (int k = first; k < end; k += Chunk) MultiplyChunk<false>(staging.a + k, staging.b + (k - first), columns - k);
+      if (end == columns) break;
+    }
   }
 };
 

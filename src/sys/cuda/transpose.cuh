@@ -16,7 +16,7 @@ struct WarpTranspose {
 
   static __device__ void ToOwned(SalvoScalar (&items)[M])
   {
-    const int lane = threadIdx.x % 32;
+    const int   lane = threadIdx.x % 32;
     SalvoScalar given[M];
 
     Permute<true>(given, items);
@@ -28,7 +28,7 @@ struct WarpTranspose {
 
   static __device__ void ToStriped(SalvoScalar (&items)[M])
   {
-    const int lane = threadIdx.x % 32;
+    const int   lane = threadIdx.x % 32;
     SalvoScalar taken[M];
 
     Rotate<kCommon>(items, Skew(lane));
