@@ -21,6 +21,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ["SALVO_BUILD"])
 MATRICES = Path(os.environ["SALVO_MATRICES"])
+PETSCCONF = Path(os.environ["PETSC_DIR"], os.environ["PETSC_ARCH"], "include/petscconf.h").read_text()
+SINGLE, INT64 = (f"define PETSC_USE_{name} " in PETSCCONF for name in ("REAL_SINGLE", "64BIT_INDICES"))
 
 
 @dataclass
@@ -133,6 +135,8 @@ def environment(args: argparse.Namespace) -> dict[str, str]:
         "PETSCMPIEXEC": str(ROOT / "tests/launch.sh"),
         "SALVO_MPIEXEC": args.mpiexec,
         "SALVO_ROOT": str(ROOT),
+        "SALVO_EPSILON_RATIO": str(2**29 if SINGLE else 1),
+        "SALVO_FILE_WIDTHS": f"int{64 if INT64 else 32}-float{32 if SINGLE else 64}",  # as in the names of PETSc's data files
     }
     if args.sanitize:
         # API errors are left out because tests provoke some, such as a failed allocation.

@@ -6,7 +6,8 @@ static const char help[] = "Solves -div grad u + u^3 = f on the unit square by N
 #include <petscsnes.h>
 #include <salvo.h>
 
-#define HEIGHT 160.0
+#define HEIGHT    160.0
+#define TOLERANCE (PetscDefined(USE_REAL_SINGLE) ? 1e-3 : 1e-9)
 
 /* The solution at an inner node, or 0 on the boundary. The five-point stencil is exact for it. */
 static PetscReal Exact(const DMDALocalInfo *grid, PetscInt i, PetscInt j, PetscReal *source)
@@ -97,7 +98,7 @@ int main(int argc, char **argv)
 
   PetscCall(SNESCreate(PETSC_COMM_SELF, &snes));
   PetscCall(SNESSetDM(snes, dm));
-  PetscCall(SNESSetTolerances(snes, PETSC_CURRENT, 1e-11, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(SNESSetTolerances(snes, PETSC_CURRENT, TOLERANCE / 100, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESGetKSP(snes, &ksp));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
@@ -112,13 +113,13 @@ int main(int argc, char **argv)
   PetscCall(MatSalvoGetInfo(F, &info));
   PetscCall(MeasureError(dm, u, &error));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "%" PetscInt_FMT " factorizations and %" PetscInt_FMT " analysis; the solution is %s\n", steps,
-                        info.analyses, error < 1e-9 ? "right" : "wrong"));
+                        info.analyses, error < TOLERANCE ? "right" : "wrong"));
 
   PetscCall(VecDestroy(&u));
   PetscCall(SNESDestroy(&snes));
   PetscCall(DMDestroy(&dm));
   PetscCall(PetscFinalize());
-  return error < 1e-9 ? 0 : 1;
+  return error < TOLERANCE ? 0 : 1;
 }
 
 /*TEST

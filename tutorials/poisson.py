@@ -3,6 +3,7 @@
 import os
 import sys
 
+import numpy
 import petsc4py
 
 # PETSc loads plugins as it starts, so this must come before PETSc is imported.
@@ -31,11 +32,12 @@ x, b = A.createVecs()
 b.setRandom()
 ksp.solve(b, x)
 residual = (b - A @ x).norm() / b.norm()
+small = residual < 4500 * numpy.finfo(PETSc.RealType).eps
 
 factor = ksp.getPC().getFactorMatrix()
 PETSc.Sys.Print(f"the factor is of type {factor.getType()}, with inertia {factor.getInertia()}")
-PETSc.Sys.Print(f"the relative residual is {'small' if residual < 1e-12 else residual}")
-sys.exit(0 if residual < 1e-12 else 1)
+PETSc.Sys.Print(f"the relative residual is {'small' if small else residual}")
+sys.exit(0 if small else 1)
 
 """
 /*TEST

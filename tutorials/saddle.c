@@ -4,6 +4,8 @@ static const char help[] = "Takes one step of an equality-constrained optimisati
 
 #include <salvo.h>
 
+#define TOLERANCE (PetscDefined(USE_REAL_SINGLE) ? 1e-4 : 1e-12)
+
 /* H is the second difference minus 2.5, and so indefinite. Constraint k fixes the sum of unknowns 2k and 2k + 1. On the null space of B
    the eigenvalues of H lie between -0.5 and 1.5, so a shift of 0.5 or more is needed. Cholesky reads the upper triangle alone. */
 static PetscErrorCode Assemble(PetscInt constraints, PetscReal shift, Mat K)
@@ -19,6 +21,8 @@ static PetscErrorCode Assemble(PetscInt constraints, PetscReal shift, Mat K)
   }
   PetscCall(MatAssemblyBegin(K, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(K, MAT_FINAL_ASSEMBLY));
+  /* With complex scalars, only a Hermitian matrix has an inertia. */
+  PetscCall(MatSetOption(K, MAT_HERMITIAN, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,7 +69,7 @@ int main(int argc, char **argv)
   PetscCall(MatSolve(F, b, step));
   PetscCall(MatResidual(K, b, step, r));
   PetscCall(VecNorm(r, NORM_INFINITY, &residual));
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the step %s the system\n", residual < 1e-12 ? "solves" : "does not solve"));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the step %s the system\n", residual < TOLERANCE ? "solves" : "does not solve"));
 
   PetscCall(VecDestroy(&r));
   PetscCall(VecDestroy(&b));
@@ -73,7 +77,7 @@ int main(int argc, char **argv)
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&K));
   PetscCall(PetscFinalize());
-  return residual < 1e-12 ? 0 : 1;
+  return residual < TOLERANCE ? 0 : 1;
 }
 
 /*TEST

@@ -3,6 +3,8 @@ static const char help[] = "Condenses the Laplacian on an n x n grid to the grid
 
 #include <salvo.h>
 
+#define TOLERANCE (PetscDefined(USE_REAL_SINGLE) ? 1e-3 : 1e-10)
+
 static PetscErrorCode CreateLaplacian(PetscInt n, Mat *A)
 {
   PetscFunctionBeginUser;
@@ -55,7 +57,7 @@ int main(int argc, char **argv)
   PetscCall(VecISCopy(x, line, SCATTER_REVERSE, load));
   PetscCall(VecAXPY(response, -1, load));
   PetscCall(VecNorm(response, NORM_2, &difference));
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the two solutions %s on the line\n", difference < 1e-10 ? "agree" : "differ"));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "the two solutions %s on the line\n", difference < TOLERANCE ? "agree" : "differ"));
 
   PetscCall(VecDestroy(&load));
   PetscCall(VecDestroy(&response));
@@ -65,7 +67,7 @@ int main(int argc, char **argv)
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&A));
   PetscCall(PetscFinalize());
-  return difference < 1e-10 ? 0 : 1;
+  return difference < TOLERANCE ? 0 : 1;
 }
 
 /*TEST

@@ -37,7 +37,7 @@ static PetscErrorCode Compare(EPS eps, PetscInt n, PetscBool *right)
 
     if (exact < LOWER || exact > UPPER) continue;
     if (expected < found) PetscCall(EPSGetEigenvalue(eps, expected, &computed, NULL));
-    *right = *right && PetscAbsScalar(computed - exact) < 1e-10;
+    *right = *right && PetscAbsScalar(computed - exact) < (PetscDefined(USE_REAL_SINGLE) ? 1e-4 : 1e-10);
     expected++;
   }
   *right = *right && found == expected;

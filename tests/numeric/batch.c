@@ -37,7 +37,7 @@ static PetscErrorCode ExpectSolved(DenseBatch *d, PetscInt badCount, const Petsc
     for (PetscInt k = 0, next = 0; k < d->count; k++) {
       const bool isBad = next < badCount && bad[next] == k;
 
-      Expect(isBad ? isnan(errors[k]) : errors[k] <= 1e-14, "solve %d leaves matrix %d an error of %.1e", way, (int)k, errors[k]);
+      Expect(isBad ? isnan(errors[k]) : errors[k] <= ROUNDING(1e-14), "solve %d leaves matrix %d an error of %.1e", way, (int)k, errors[k]);
       next += isBad;
     }
   }

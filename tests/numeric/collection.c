@@ -27,22 +27,23 @@ static PetscErrorCode ExpectSingularHandled(Mat A, MatFactorType type)
 
 static PetscErrorCode ExpectEntry(const CollectionEntry *entry)
 {
-  const PetscBool isComplex = (PetscBool)!strcmp(entry->field, "complex");
-  const char     *message;
-  Mat             A = NULL, F = NULL;
+  const bool  isComplex = !strcmp(entry->field, "complex"), unreadable = isComplex && !SALVO_COMPLEX;
+  const bool  mirrored = !strcmp(entry->symmetry, "symmetric") || !strcmp(entry->symmetry, "hermitian");
+  const char *message;
+  Mat         A = NULL, F = NULL;
 
   PetscFunctionBeginUser;
   Describe("%s", entry->name);
-  if (isComplex || entry->rows != entry->columns) {
+  if (unreadable || entry->rows != entry->columns) {
     PetscCall(ErrorCatchBegin());
     if (!WorkloadCreate(entry->name, &A)) (void)FactorCreate(A, MAT_FACTOR_LU, &F);
     PetscCall(ErrorCatchEnd(&message));
-    Expect(strstr(message, isComplex ? "complex" : "square"), "the refusal was \"%s\"", message);
+    Expect(strstr(message, unreadable ? "complex" : "square"), "the refusal was \"%s\"", message);
     PetscCall(MatDestroy(&F));
   } else {
     PetscCall(WorkloadCreate(entry->name, &A));
     FOR_EACH_FACTOR_TYPE(type) {
-      if (type == MAT_FACTOR_CHOLESKY && strcmp(entry->symmetry, "symmetric")) continue;
+      if (type == MAT_FACTOR_CHOLESKY && !mirrored) continue;
       Describe("%s, %s", entry->name, MatFactorTypes[type]);
       PetscCall(strcmp(entry->superlu, "singular") ? ExpectFactors(A, type) : ExpectSingularHandled(A, type));
     }

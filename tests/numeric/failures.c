@@ -51,7 +51,7 @@ static PetscErrorCode Singular(void)
 static PetscErrorCode Recovery(void)
 {
   const char *const names[] = {"poisson3d:8", "stokes:10"};
-  const PetscScalar poisons[] = {NAN, INFINITY, -INFINITY, 0};
+  const PetscReal   poisons[] = {NAN, INFINITY, -INFINITY, 0};
   const PetscInt    row = 77;
 
   PetscFunctionBeginUser;
@@ -59,7 +59,7 @@ static PetscErrorCode Recovery(void)
     FOR_EACH_FACTOR_TYPE(type) {
       Mat A, bad, F = NULL;
 
-      PetscCall(WorkloadCreate(names[k], &A));
+      PetscCall(WorkloadUnderTest(names[k], &A));
       FOR_EACH(p, poisons) {
         Describe("%s, %s, a row of %g", names[k], MatFactorTypes[type], poisons[p]);
         PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &bad));
@@ -92,7 +92,7 @@ static PetscErrorCode BadRightHandSide(void)
     PetscReal norm;
 
     Describe("%s", names[k]);
-    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(WorkloadUnderTest(names[k], &A));
     PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
     PetscCall(MatCreateVecs(A, &x, &b));
     PetscCall(VecSet(x, 1));
@@ -153,7 +153,7 @@ static PetscErrorCode MemoryLimit(void)
   FOR_EACH(k, names) {
     Mat A, F;
 
-    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(WorkloadUnderTest(names[k], &A));
     FOR_EACH(l, limits) {
       MatFactorError error;
       MatSalvoInfo   info;

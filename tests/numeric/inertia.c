@@ -7,10 +7,10 @@ static void CountEigenvalues(int dimension, PetscInt side, PetscReal shift, Pets
 {
   inertia[0] = inertia[1] = inertia[2] = 0;
   for (PetscInt mode = 0; mode < PetscPowInt(side, dimension); mode++) {
-    PetscReal value = -shift;
+    double value = -shift;
 
     for (PetscInt axis = 0, rest = mode; axis < dimension; axis++, rest /= side)
-      value += 2 - 2 * cos((rest % side + 1) * PETSC_PI / (side + 1));
+      value += 2 - 2 * cos((rest % side + 1) * M_PI / (side + 1));
     inertia[1 + (value > 1e-12) - (value < -1e-12)]++;
   }
 }
@@ -26,7 +26,7 @@ static PetscErrorCode ExpectShifts(int dimension, PetscInt side)
 
   PetscFunctionBeginUser;
   PetscCall(PetscSNPrintf(name, sizeof name, "laplace%dd:%d", dimension, (int)side));
-  PetscCall(WorkloadCreate(name, &laplacian));
+  PetscCall(WorkloadCreateWithPhases(name, PETSC_TRUE, &laplacian));
   FOR_EACH(k, shifts) {
     Describe("%s shifted by %g", name, (double)shifts[k]);
     PetscCall(MatDuplicate(laplacian, MAT_COPY_VALUES, &A));
@@ -57,7 +57,7 @@ static PetscErrorCode ZeroEigenvalues(void)
   PetscInt inertia[3];
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate("laplace2d:14", &A));
+  PetscCall(WorkloadCreateWithPhases("laplace2d:14", PETSC_TRUE, &A));
   PetscCall(MatShift(A, -4));
   PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_null_pivots", NULL));
   PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
@@ -82,12 +82,12 @@ static PetscErrorCode Stokes(void)
     PetscInt n;
 
     Describe("%s", names[k]);
-    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(WorkloadUnderTest(names[k], &A));
     PetscCall(MatGetSize(A, &n, NULL));
     PetscCall(ExpectFactors(A, MAT_FACTOR_LU));
     if (k % 2) PetscCall(MatSetOption(A, MAT_SPD, PETSC_TRUE));
     PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
-    PetscCall(ExpectInertia(F, (PetscInt[]){cells[k] - 1, 0, n - cells[k] + 1}));
+    PetscCall(HermitianUnderTest() ? ExpectInertia(F, (PetscInt[]){cells[k] - 1, 0, n - cells[k] + 1}) : ExpectNoInertia(F));
     PetscCall(ExpectSolves(F, A));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));
@@ -132,6 +132,8 @@ int main(int argc, char **argv)
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
 
+/* MUMPS has no inertia for complex scalars, and single precision cannot tell the signs of these matrices' smallest eigenvalues. */
+
 /*TEST
 
   test:
@@ -140,7 +142,7 @@ int main(int argc, char **argv)
 
   test:
     suffix: mumps
-    requires: matrices mumps
+    requires: matrices mumps double !complex
     timeoutfactor: 2
     args: -mat_salvo_backend {{host cuda}separate output} -only like_mumps
     output_file: output/inertia_mumps.out

@@ -2,7 +2,7 @@ static const char help[] = "Compares Salvo with dense LAPACK on seeded random ma
 
 #include <check.h>
 
-typedef enum { RANDOM, ZERO_DIAGONAL, SCALED, SKEW, REDUCIBLE, DENSE_ROWS, TINY_DIAGONAL, SADDLE, DEFICIENT } Family;
+typedef enum { RANDOM, ZERO_DIAGONAL, SCALED, SKEW, REDUCIBLE, DENSE_ROWS, TINY_DIAGONAL, SADDLE, DEFICIENT, DEFINITE } Family;
 
 typedef struct {
   Family        family;
@@ -24,12 +24,13 @@ static void Put(Sample *sample, PetscInt row, PetscInt column, PetscScalar value
   const PetscInt i = sample->shuffle[row], j = sample->shuffle[column], n = sample->n;
 
   if (i == j && (sample->family == ZERO_DIAGONAL || sample->family == SKEW)) return;
-  if (i == j && sample->family == TINY_DIAGONAL) value *= PetscPowRealInt(10, -RandomBelow(sample, 18));
+  if (i == j && sample->family == TINY_DIAGONAL) value *= PetscPowRealInt(10, -RandomBelow(sample, SALVO_BY_PRECISION(18, 10)));
   if (sample->family == SADDLE && PetscMin(row, column) >= 2 * n / 3) return;
   if (sample->family == REDUCIBLE && (sample->type == MAT_FACTOR_LU ? row / 8 > column / 8 : row / 8 != column / 8)) return;
+  if (i == j && sample->type == MAT_FACTOR_CHOLESKY) value = SalvoRealIf(HermitianUnderTest(), value);
   sample->a[i + j * n] = value;
-  if (sample->type == MAT_FACTOR_CHOLESKY) sample->a[j + i * n] = value;
-  if (sample->family == SKEW) sample->a[j + i * n] = -value;
+  if (sample->type == MAT_FACTOR_CHOLESKY) sample->a[j + i * n] = Mirror(value);
+  if (sample->family == SKEW) sample->a[j + i * n] = -Mirror(value);
 }
 
 /* Makes some rows and columns exact copies of others, and one of each empty. */
@@ -39,10 +40,24 @@ static void LowerRank(Sample *sample)
 
   for (PetscInt copies = 1 + RandomBelow(sample, 4); copies; copies--) {
     const PetscInt    from = RandomBelow(sample, n), to = (from + 1 + RandomBelow(sample, n - 1)) % n;
-    const PetscScalar factor = copies == 4 ? 0 : -2;
+    const PetscScalar factor = copies == 4 ? 0 : SALVO_COMPLEX && copies % 2 ? SalvoFromParts(0, 2) : -2;
 
     for (PetscInt k = 0; k < n; k++) sample->a[to + k * n] = factor * sample->a[from + k * n];
-    for (PetscInt k = 0; k < n && sample->type == MAT_FACTOR_CHOLESKY; k++) sample->a[k + to * n] = factor * sample->a[k + from * n];
+    for (PetscInt k = 0; k < n && sample->type == MAT_FACTOR_CHOLESKY; k++)
+      sample->a[k + to * n] = Mirror(factor) * sample->a[k + from * n];
+  }
+}
+
+/* Each diagonal entry outweighs the rest of its row. */
+static void RaiseDiagonal(Sample *sample)
+{
+  const PetscInt n = sample->n;
+
+  for (PetscInt i = 0; i < n; i++) {
+    PetscReal sum = 0.1;
+
+    for (PetscInt j = 0; j < n; j++) sum += PetscAbsScalar(sample->a[i + j * n]);
+    sample->a[i + i * n] += sum;
   }
 }
 
@@ -74,36 +89,52 @@ static PetscErrorCode SampleCreate(Family family, MatFactorType type, PetscInt s
     }
   }
   if (family == DEFICIENT) LowerRank(sample);
+  if (family == DEFINITE) RaiseDiagonal(sample);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectLapackInertia(const Sample *sample, Mat F)
+{
+  PetscInt inertia[3] = {0};
+
+  PetscFunctionBeginUser;
+  if (sample->type != MAT_FACTOR_CHOLESKY) PetscFunctionReturn(PETSC_SUCCESS);
+  if (HermitianUnderTest()) PetscCall(DenseInertia(sample->n, sample->a, inertia));
+  PetscCall(HermitianUnderTest() ? ExpectInertia(F, inertia) : ExpectNoInertia(F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Powers of two scale without rounding, and so keep a symmetric matrix symmetric. In double precision they reach 1e15. */
+static PetscErrorCode FillScale(Sample *sample, Vec scale)
+{
+  const int    reach = SALVO_BY_PRECISION(50, 20);
+  PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetArrayWrite(scale, &values));
+  for (PetscInt i = 0; i < sample->n; i++)
+    values[i] = sample->family == SCALED ? ldexp(1, (int)RandomBelow(sample, 2 * reach + 1) - reach) : 1;
+  PetscCall(VecRestoreArrayWrite(scale, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Salvo solves diag(rows) M diag(columns). Undoing the scaling must give LAPACK's solution for M, as nearly as M's condition allows. */
 static PetscErrorCode ExpectLikeLapack(Sample *sample, PetscReal condition)
 {
-  Mat          A, F;
-  Vec          scale[2], b, x, reference;
-  PetscScalar *values;
-  PetscReal    size, difference;
-  PetscInt     inertia[3];
+  Mat       A, F;
+  Vec       scale[2], b, x, reference;
+  PetscReal size, difference;
 
   PetscFunctionBeginUser;
   PetscCall(DenseToSparse(sample->n, sample->a, &A));
   PetscCall(MatCreateVecs(A, &scale[0], &scale[1]));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecDuplicate(x, &reference));
-  for (int side = 0; side < 2; side++) {
-    PetscCall(VecGetArrayWrite(scale[side], &values));
-    /* Powers of two between 1e-15 and 1e15 scale without rounding, and so keep a symmetric matrix symmetric. */
-    for (PetscInt i = 0; i < sample->n; i++) values[i] = sample->family == SCALED ? ldexp(1, (int)RandomBelow(sample, 101) - 50) : 1;
-    PetscCall(VecRestoreArrayWrite(scale[side], &values));
-  }
+  for (int side = 0; side < 2; side++) PetscCall(FillScale(sample, scale[side]));
   if (sample->type == MAT_FACTOR_CHOLESKY) PetscCall(VecCopy(scale[0], scale[1]));
   PetscCall(MatDiagonalScale(A, scale[0], scale[1]));
   PetscCall(FactorCreate(A, sample->type, &F));
-  if (sample->type == MAT_FACTOR_CHOLESKY) {
-    PetscCall(DenseInertia(sample->n, sample->a, inertia));
-    PetscCall(ExpectInertia(F, inertia));
-  }
+  PetscCall(ExpectLapackInertia(sample, F));
 
   PetscCall(RandomFillVec(b, sample->state));
   PetscCall(DenseSolve(sample->n, sample->a, b, reference));
@@ -113,9 +144,11 @@ static PetscErrorCode ExpectLikeLapack(Sample *sample, PetscReal condition)
   PetscCall(VecAXPY(x, -1, reference));
   PetscCall(VecNorm(x, NORM_2, &difference));
   PetscCall(VecNorm(reference, NORM_2, &size));
-  Expect(difference <= 1e-13 * condition * size, "x is %.1e from LAPACK's, at condition %.1e", (double)(difference / size),
-         (double)condition);
+  Expect(difference <= SALVO_BY_PRECISION(1e-13, 5e-6) * condition * size, "x is %.1e from LAPACK's, at condition %.1e",
+         (double)(difference / size), (double)condition);
   PetscCall(ExpectSolves(F, A));
+  /* LAPACK's pivots are no oracle for a badly scaled matrix. */
+  if (sample->family != SCALED) PetscCall(ExpectDeterminant(F, A, SALVO_BY_PRECISION(1e-13, 2e-6) * (condition + 10 * sample->n)));
   for (int side = 0; side < 2; side++) PetscCall(VecDestroy(&scale[side]));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
@@ -131,7 +164,6 @@ static PetscErrorCode ExpectDeficient(const Sample *sample, PetscInt nullity)
   Mat          A, F;
   Vec          b;
   PetscBool    solved;
-  PetscInt     inertia[3];
   MatSalvoInfo info;
 
   PetscFunctionBeginUser;
@@ -145,10 +177,7 @@ static PetscErrorCode ExpectDeficient(const Sample *sample, PetscInt nullity)
     if (request) {
       PetscCall(MatSalvoGetInfo(F, &info));
       Expect(info.nullPivots == nullity, "%d null pivots, not %d", (int)info.nullPivots, (int)nullity);
-      if (sample->type == MAT_FACTOR_CHOLESKY) {
-        PetscCall(DenseInertia(sample->n, sample->a, inertia));
-        PetscCall(ExpectInertia(F, inertia));
-      }
+      PetscCall(ExpectLapackInertia(sample, F));
       PetscCall(ExpectSolves(F, A));
     }
     PetscCall(ExpectHonest(F, A, b, &solved));
@@ -178,10 +207,10 @@ static PetscErrorCode ExpectFamily(Family family)
       Describe("seed %d, n %d, %s", (int)seed, (int)sample.n, MatFactorTypes[type]);
       PetscCall(PetscMalloc1(sample.n, &sigma));
       PetscCall(DenseSingularValues(sample.n, sample.a, sigma));
-      while (rank < sample.n && sigma[rank] > 1e-9 * sigma[0]) rank++;
+      while (rank < sample.n && sigma[rank] > SALVO_BY_PRECISION(1e-9, 1e-4) * sigma[0]) rank++;
       /* A sample whose rank LAPACK cannot tell has no right answer to compare with. */
       if (rank == sample.n) PetscCall(ExpectLikeLapack(&sample, sigma[0] / sigma[rank - 1]));
-      else if (family == DEFICIENT && sigma[rank] < 1e-15 * sigma[0]) PetscCall(ExpectDeficient(&sample, sample.n - rank));
+      else if (family == DEFICIENT && sigma[rank] < ROUNDING(1e-15) * sigma[0]) PetscCall(ExpectDeficient(&sample, sample.n - rank));
       else used--;
       used++;
       PetscCall(PetscFree(sigma));
@@ -206,12 +235,13 @@ FAMILY(DenseRows, DENSE_ROWS)
 FAMILY(TinyDiagonal, TINY_DIAGONAL)
 FAMILY(Saddle, SADDLE)
 FAMILY(Deficient, DEFICIENT)
+FAMILY(Definite, DEFINITE)
 
 int main(int argc, char **argv)
 {
   const Check checks[] = {
-      {"random", Random},        {"zero_diagonal", ZeroDiagonal}, {"scaled", Scaled}, {"skew", Skew},          {"reducible", Reducible},
-      {"dense_rows", DenseRows}, {"tiny_diagonal", TinyDiagonal}, {"saddle", Saddle}, {"deficient", Deficient}};
+      {"random", Random},        {"zero_diagonal", ZeroDiagonal}, {"scaled", Scaled}, {"skew", Skew},           {"reducible", Reducible},
+      {"dense_rows", DenseRows}, {"tiny_diagonal", TinyDiagonal}, {"saddle", Saddle}, {"deficient", Deficient}, {"definite", Definite}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

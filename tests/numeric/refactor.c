@@ -13,7 +13,7 @@ static PetscErrorCode NewValues(void)
     MatSalvoInfo first, last;
 
     Describe("%s", wellBehaved[type]);
-    PetscCall(WorkloadCreate(wellBehaved[type], &A));
+    PetscCall(WorkloadUnderTest(wellBehaved[type], &A));
     PetscCall(FactorCreate(A, type, &F));
     PetscCall(ExpectSolves(F, A));
     PetscCall(MatSalvoGetInfo(F, &first));
@@ -22,7 +22,7 @@ static PetscErrorCode NewValues(void)
     PetscCall(ExpectSolves(F, A));
     PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &other));
     PetscCall(MatDestroy(&A));
-    PetscCall(MatScale(other, 1e-40));
+    PetscCall(MatScale(other, SALVO_BY_PRECISION(1e-40, 1e-20)));
     PetscCall(FactorNumeric(F, other));
     PetscCall(ExpectSolves(F, other));
     PetscCall(MatSalvoGetInfo(F, &last));
@@ -45,7 +45,7 @@ static PetscErrorCode NewPattern(void)
 
     FOR_EACH(k, names) {
       Describe("%s, %s", names[k], MatFactorTypes[type]);
-      PetscCall(WorkloadCreate(names[k], &A));
+      PetscCall(WorkloadUnderTest(names[k], &A));
       PetscCall(MatDuplicate(A, MAT_DO_NOT_COPY_VALUES, &zero));
       if (!F) PetscCall(MatGetFactor(zero, MATSOLVERSALVO, type, &F));
       PetscCall(FactorSymbolic(F, zero));
@@ -70,7 +70,7 @@ static PetscErrorCode OldFactor(void)
       Mat A, old, F;
 
       Describe("%s, %s", names[k], MatFactorTypes[type]);
-      PetscCall(WorkloadCreate(names[k], &A));
+      PetscCall(WorkloadUnderTest(names[k], &A));
       PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &old));
       PetscCall(FactorCreate(A, type, &F));
       PetscCall(MatScale(A, 3));
@@ -93,7 +93,7 @@ static PetscErrorCode ExpectDrift(const char *name, MatFactorType type, int step
   const PetscScalar *values;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(name, &A));
+  PetscCall(WorkloadUnderTest(name, &A));
   PetscCall(MatGetSize(A, &n, NULL));
   PetscCall(MatCreateVecs(A, &original, NULL));
   PetscCall(MatGetDiagonal(A, original));
@@ -132,7 +132,7 @@ static PetscErrorCode DiagonalThroughZero(void)
 /* As the barrier parameter falls, a fifth of the variables reach their bounds, and the constraints' regularization fades. */
 static PetscScalar Barrier(int step, PetscInt row, PetscScalar original)
 {
-  const PetscReal mu = PetscPowRealInt(100, -step);
+  const PetscReal mu = PetscPowRealInt(SALVO_BY_PRECISION(100, 8), -step);
 
   if (original == 0) return -mu;
   return Hash((uint64_t)row) % 5 ? mu * original : original / mu;
@@ -178,7 +178,7 @@ static PetscErrorCode SameBits(void)
       PetscBool sameVector, sameMatrix;
 
       Describe("%s, %s", names[k], MatFactorTypes[type]);
-      PetscCall(WorkloadCreate(names[k], &A));
+      PetscCall(WorkloadUnderTest(names[k], &A));
       FOR_EACH(run, X) {
         /* The user's own use of rand() must not reach the ordering. */
         srand((unsigned)run);

@@ -11,7 +11,7 @@ static PetscErrorCode Workloads(void)
   PetscFunctionBeginUser;
   FOR_EACH(k, unsymmetric) {
     Describe("%s", unsymmetric[k]);
-    PetscCall(WorkloadCreate(unsymmetric[k], &A));
+    PetscCall(WorkloadUnderTest(unsymmetric[k], &A));
     PetscCall(ExpectFactors(A, MAT_FACTOR_LU));
     PetscCall(MatDestroy(&A));
   }
@@ -19,7 +19,7 @@ static PetscErrorCode Workloads(void)
     Mat          F;
     MatSalvoInfo info[MAT_FACTOR_CHOLESKY + 1] = {{0}};
 
-    PetscCall(WorkloadCreate(symmetric[k], &A));
+    PetscCall(WorkloadUnderTest(symmetric[k], &A));
     FOR_EACH_FACTOR_TYPE(type) {
       Describe("%s, %s", symmetric[k], MatFactorTypes[type]);
       PetscCall(FactorCreate(A, type, &F));
@@ -48,7 +48,7 @@ static PetscErrorCode CreateShape(PetscInt n, PetscInt block, PetscInt band, Pet
     for (PetscInt i = j + 1; i < n; i++) {
       if (j >= arrow && (i / block != j / block || i - j > band)) continue;
       a[i + j * n] = RandomEntry(&state);
-      a[j + i * n] = symmetric ? a[i + j * n] : RandomEntry(&state);
+      a[j + i * n] = symmetric ? Mirror(a[i + j * n]) : RandomEntry(&state);
       a[i + i * n] += 1;
       a[j + j * n] += 1;
     }
@@ -136,7 +136,7 @@ static PetscErrorCode Columns(void)
   PetscFunctionBeginUser;
   FOR_EACH(k, names) {
     FOR_EACH_FACTOR_TYPE(type) {
-      PetscCall(WorkloadCreate(names[k][type == MAT_FACTOR_CHOLESKY], &A));
+      PetscCall(WorkloadUnderTest(names[k][type == MAT_FACTOR_CHOLESKY], &A));
       PetscCall(FactorCreate(A, type, &F));
       for (PetscInt columns = 1; columns <= 70; columns++) {
         Describe("%s, %s, %d columns", names[k][type == MAT_FACTOR_CHOLESKY], MatFactorTypes[type], (int)columns);
@@ -156,7 +156,7 @@ static PetscErrorCode LongColumns(void)
   Mat            A, F;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate("thin2d:9000", &A));
+  PetscCall(WorkloadCreateWithPhases("thin2d:9000", PETSC_FALSE, &A));
   PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
   FOR_EACH(k, counts) {
     Describe("%d columns", (int)counts[k]);
@@ -183,7 +183,7 @@ static PetscErrorCode ExpectOnes(Mat A, Vec b)
     PetscCall(MatSolve(F, b, x));
     PetscCall(VecShift(x, -1));
     PetscCall(VecNorm(x, NORM_INFINITY, &error));
-    Expect(error < 1e-14, "the solution is off by %.1e", (double)error);
+    Expect(error < ROUNDING(1e-14), "the solution is off by %.1e", (double)error);
     PetscCall(MatDestroy(&F));
   }
   PetscCall(VecDestroy(&x));
@@ -229,7 +229,8 @@ static PetscErrorCode LongRowsInFront(void)
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(n * n, &a));
-  for (PetscInt k = 0; k < n * n; k++) a[k] = k % n == k / n ? 0.3 * half : k % n / half == k / n / half ? 1e-100 : -0.1;
+  for (PetscInt k = 0; k < n * n; k++)
+    a[k] = k % n == k / n ? 0.3 * half : k % n / half == k / n / half ? SALVO_BY_PRECISION(1e-100, 1e-15) : -0.1;
   PetscCall(DenseToSparse(n, a, &A));
   PetscCall(PetscFree(a));
   PetscCall(MatCreateVecs(A, NULL, &b));
@@ -247,14 +248,14 @@ static PetscErrorCode LongRowsInFront(void)
 /* Left to choose, Salvo eliminates a very sparse matrix entry by entry, until its values call for pivoting. */
 static PetscErrorCode WithoutFronts(void)
 {
-  const PetscScalar factors[] = {1, -1, 0};
+  const PetscReal factors[] = {1, -1, 0};
 
   PetscFunctionBeginUser;
   FOR_EACH_FACTOR_TYPE(type) {
     Mat          A, F;
     MatSalvoInfo info;
 
-    PetscCall(WorkloadCreate("tridiagonal:300", &A));
+    PetscCall(WorkloadCreateWithPhases("tridiagonal:300", PETSC_TRUE, &A));
     PetscCall(FactorCreate(A, type, &F));
     FOR_EACH(k, factors) {
       Describe("%s, times %g", MatFactorTypes[type], factors[k]);
@@ -271,7 +272,7 @@ static PetscErrorCode WithoutFronts(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The two halves make a solve. For a positive definite A they are L^-1 and L^-T, so |forward(b)|^2 = b . x. */
+/* The two halves make a solve. For a positive definite A they are L^-1 and L^-H, so |forward(b)|^2 = b . x. */
 static PetscErrorCode Halves(void)
 {
   const char *const names[] = {"poisson2d:30", "solid3d:6", "stokes:10", "tridiagonal:200"};
@@ -284,7 +285,7 @@ static PetscErrorCode Halves(void)
     Accuracy    accuracy;
 
     Describe("%s", names[k]);
-    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(WorkloadUnderTest(names[k], &A));
     PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
     PetscCall(MatCreateVecs(A, &x, &b));
     PetscCall(VecDuplicate(x, &y));
@@ -295,11 +296,12 @@ static PetscErrorCode Halves(void)
     const PetscBool definite = (PetscBool)!strstr(names[k], "stokes");
 
     /* The halves are not refined, so an indefinite factor's growth shows in them. */
-    Expect(accuracy.backwardError < (definite ? 1e-14 : 1e-11), "the halves leave a backward error of %.1e",
-           (double)accuracy.backwardError);
+    Expect(accuracy.backwardError < (definite ? ROUNDING(1e-14) : SALVO_BY_PRECISION(1e-11, 1e-3)),
+           "the halves leave a backward error of %.1e", (double)accuracy.backwardError);
     PetscCall(VecDot(b, x, &energy));
     PetscCall(VecDot(y, y, &square));
-    Expect(!definite || PetscAbsScalar(square - energy) < 1e-12 * energy, "the forward half gives %g, not %g", square, energy);
+    Expect(!definite || !HermitianUnderTest() || PetscAbsScalar(square - energy) < ROUNDING(1e-12) * PetscRealPart(energy),
+           "the forward half gives " SCALAR_FMT ", not " SCALAR_FMT, SCALAR_PARTS(square), SCALAR_PARTS(energy));
     PetscCall(VecDestroy(&b));
     PetscCall(VecDestroy(&y));
     PetscCall(VecDestroy(&x));

@@ -12,7 +12,7 @@ static PetscErrorCode Saddles(void)
     Mat          A, F;
 
     Describe("%s", names[k]);
-    PetscCall(WorkloadCreate(names[k], &A));
+    PetscCall(WorkloadUnderTest(names[k], &A));
     PetscCall(FactorCreate(A, MAT_FACTOR_CHOLESKY, &F));
     PetscCall(ExpectSolves(F, A));
     PetscCall(MatSalvoGetInfo(F, &info));

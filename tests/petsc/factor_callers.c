@@ -84,7 +84,7 @@ static PetscErrorCode Orderings(void)
   MatSalvoInfo      own, named;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate("poisson2d:40", &A));
+  PetscCall(WorkloadUnderTest("poisson2d:40", &A));
   FOR_EACH_FACTOR_TYPE(type) {
     PetscCall(FactorCreate(A, type, &F));
     PetscCall(MatSalvoGetInfo(F, &own));
@@ -131,18 +131,18 @@ static PetscErrorCode Shifts(void)
   PetscFunctionBeginUser;
   PetscCall(DenseToSparse(3, (PetscScalar[]){1, -1, 0, -1, 2, -1, 0, -1, 1}, &matrices[0]));
   PetscCall(CreateNeumann("laplace2d:12", &matrices[1]));
-  PetscCall(WorkloadCreate("poisson2d:12", &matrices[2]));
+  PetscCall(WorkloadCreateWithPhases("poisson2d:12", PETSC_TRUE, &matrices[2]));
   FOR_EACH_FACTOR_TYPE(type) {
     PetscCall(CreateKSP(matrices[0], &ksp, DIRECT, pcTypes[type], Backend()));
     PetscCall(ExpectKSP(ksp, 0, 0));
     PetscCall(KSPDestroy(&ksp));
     FOR_EACH(k, shifts) {
       FOR_EACH(m, matrices) {
-        PetscCall(CreateKSP(matrices[m], &ksp, DIRECT "-pc_factor_shift_type %s -ksp_type fgmres -ksp_rtol 1e-10", pcTypes[type], Backend(),
-                            shifts[k]));
+        PetscCall(CreateKSP(matrices[m], &ksp, DIRECT "-pc_factor_shift_type %s -ksp_type fgmres -ksp_rtol %g", pcTypes[type], Backend(),
+                            shifts[k], SALVO_BY_PRECISION(1e-10, 1e-4)));
         Describe("%s, shift %s, matrix %zu", pcTypes[type], shifts[k], m);
         /* A matrix that needs no shift gets none. */
-        PetscCall(ExpectKSP(ksp, m == 2 ? 1 : 30, m == 2 ? 1e-13 : 1e-9));
+        PetscCall(ExpectKSP(ksp, m == 2 ? 1 : 30, m == 2 ? ROUNDING(1e-13) : SALVO_BY_PRECISION(1e-9, 1e-3)));
         PetscCall(KSPDestroy(&ksp));
       }
     }
@@ -168,7 +168,7 @@ static PetscErrorCode NullSpaces(void)
     FOR_EACH_FACTOR_TYPE(type) {
       PetscCall(CreateKSP(A, &ksp, DIRECT "-ksp_type preonly", pcTypes[type], Backend()));
       Describe("%s, %s", names[k], pcTypes[type]);
-      PetscCall(ExpectKSP(ksp, 1, 1e-12));
+      PetscCall(ExpectKSP(ksp, 1, ROUNDING(1e-12)));
       PetscCall(GetFactor(ksp, &F));
       PetscCall(MatSalvoGetInfo(F, &info));
       Expect(info.nullPivots == 1, "%d null pivots", (int)info.nullPivots);
@@ -191,11 +191,11 @@ static PetscErrorCode Nested(void)
   FOR_EACH(k, outer) {
     const char *inner = outer[k][1];
 
-    PetscCall(k == 2 ? CreateNeumann("poisson2d:30", &A) : WorkloadCreate("convdiff2d:30", &A));
+    PetscCall(k == 2 ? CreateNeumann("poisson2d:30", &A) : WorkloadCreateWithPhases("convdiff2d:30", PETSC_TRUE, &A));
     PetscCall(CreateKSP(
-        A, &ksp, "-ksp_type fgmres -ksp_rtol 1e-9 -pc_type %s -%s_pc_type lu -%s_pc_factor_mat_solver_type salvo -%s_mat_salvo_backend %s",
-        outer[k][0], inner, inner, inner, Backend()));
-    PetscCall(ExpectKSP(ksp, 30, 1e-8));
+        A, &ksp, "-ksp_type fgmres -ksp_rtol %g -pc_type %s -%s_pc_type lu -%s_pc_factor_mat_solver_type salvo -%s_mat_salvo_backend %s",
+        SALVO_BY_PRECISION(1e-9, 1e-4), outer[k][0], inner, inner, inner, Backend()));
+    PetscCall(ExpectKSP(ksp, 30, SALVO_BY_PRECISION(1e-8, 1e-3)));
     PetscCall(KSPDestroy(&ksp));
     PetscCall(MatDestroy(&A));
   }
@@ -221,7 +221,8 @@ static PetscErrorCode RingFunction(SNES snes, Vec X, Vec Y, void *context)
 
 static PetscErrorCode RingJacobian(SNES snes, Vec X, Mat J, Mat P, void *context)
 {
-  const PetscScalar *x, scale = *(PetscScalar *)context;
+  const PetscScalar *x;
+  const PetscReal    scale = *(PetscReal *)context;
   PetscInt           n;
 
   PetscFunctionBeginUser;
@@ -240,8 +241,8 @@ static PetscErrorCode RingJacobian(SNES snes, Vec X, Mat J, Mat P, void *context
 /* One SNES meets a zero Jacobian, a good one, a NaN and a good one again. */
 static PetscErrorCode NewtonRecovers(void)
 {
-  const PetscScalar   scales[] = {0, 1, NAN, 1};
-  PetscScalar         scale;
+  const PetscReal     scales[] = {0, 1, NAN, 1};
+  PetscReal           scale;
   SNES                snes;
   KSP                 ksp;
   Mat                 J, F;
@@ -265,8 +266,8 @@ static PetscErrorCode NewtonRecovers(void)
     PetscCall(SNESGetConvergedReason(snes, &reason));
     PetscCall(VecShift(x, -2));
     PetscCall(VecNorm(x, NORM_2, &error));
-    Expect(scale == 1 ? reason > 0 && error < 1e-6 : reason == SNES_DIVERGED_LINEAR_SOLVE, "%s, error %.1e", SNESConvergedReasons[reason],
-           (double)error);
+    Expect(scale == 1 ? reason > 0 && error < SALVO_BY_PRECISION(1e-6, 1e-3) : reason == SNES_DIVERGED_LINEAR_SOLVE, "%s, error %.1e",
+           SNESConvergedReasons[reason], (double)error);
   }
   PetscCall(GetFactor(ksp, &F));
   PetscCall(ExpectBackend(F));

@@ -88,7 +88,7 @@ static PetscErrorCode SolveInside(const Outer *outer, PetscBool salvo, PetscInt 
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(KSPSetOptionsPrefix(ksp, prefix));
   PetscCall(KSPSetType(ksp, KSPFGMRES));
-  PetscCall(KSPSetTolerances(ksp, 1e-9, PETSC_CURRENT, PETSC_CURRENT, 100));
+  PetscCall(KSPSetTolerances(ksp, SALVO_BY_PRECISION(1e-9, 1e-4), PETSC_CURRENT, PETSC_CURRENT, 100));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, outer->type));
   if (!strcmp(outer->type, PCMG)) PetscCall(PCSetDM(pc, grid));
@@ -101,7 +101,7 @@ static PetscErrorCode SolveInside(const Outer *outer, PetscBool salvo, PetscInt 
     PetscCall(MatScale(P, 2));
     PetscCall(KSPSolve(ksp, b, x));
     PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
-    Expect(accuracy.residual < 1e-8, "the relative residual is %g", accuracy.residual);
+    Expect(accuracy.residual < SALVO_BY_PRECISION(1e-8, 1e-3), "the relative residual is %g", accuracy.residual);
   }
   PetscCall(KSPGetTotalIterations(ksp, iterations));
   PetscCall(VecDestroy(&x));
@@ -167,12 +167,13 @@ static PetscErrorCode Adjoint(void)
   PetscCall(TSSetSaveTrajectory(ts));
   PetscCall(TSSetFromOptions(ts));
   PetscCall(TSSolve(ts, u));
-  PetscCall(VecDot(lambda, u, &forward));
+  PetscCall(VecTDot(lambda, u, &forward));
   PetscCall(TSSetCostGradients(ts, 1, &lambda, NULL));
   PetscCall(TSAdjointSolve(ts));
-  PetscCall(VecDot(lambda, first, &backward));
+  PetscCall(VecTDot(lambda, first, &backward));
   PetscCall(TakeFactorizations(&count));
-  Expect(count && forward && fabs(forward - backward) < 1e-12, "%d factorizations give %.15g and %.15g", count, forward, backward);
+  Expect(count && forward != 0 && PetscAbsScalar(forward - backward) < ROUNDING(1e-12),
+         "%d factorizations give " SCALAR_FMT " and " SCALAR_FMT, count, SCALAR_PARTS(forward), SCALAR_PARTS(backward));
   PetscCall(TSDestroy(&ts));
   PetscCall(VecDestroy(&first));
   PetscCall(VecDestroy(&u));
@@ -187,7 +188,7 @@ static PetscErrorCode Quadratic(Tao tao, Vec x, PetscReal *value, Vec gradient, 
 {
   PetscFunctionBeginUser;
   PetscCall(MatMult(A, x, gradient));
-  PetscCall(VecDot(x, gradient, value));
+  PetscCall(VecDotRealPart(x, gradient, value));
   *value /= 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -222,8 +223,8 @@ static PetscErrorCode Optimiser(void)
   PetscCall(TaoGetIterationNumber(tao, &iterations));
   PetscCall(VecNorm(x, NORM_2, &norm));
   PetscCall(TakeFactorizations(&count));
-  Expect(count == 1 && iterations == 1 && norm < 1e-12, "%d factorizations and %d steps end %g from the minimum", count, (int)iterations,
-         norm);
+  Expect(count == 1 && iterations == 1 && norm < ROUNDING(1e-12), "%d factorizations and %d steps end %g from the minimum", count,
+         (int)iterations, norm);
   PetscCall(TaoDestroy(&tao));
   PetscCall(VecDestroy(&x));
   PetscCall(MatDestroy(&A));
@@ -238,11 +239,20 @@ int main(int argc, char **argv)
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
 
+/* PETSc has TAO's Newton methods for real scalars only. */
+
 /*TEST
 
   test:
     nsize: 2
-    args: -mat_salvo_backend {{host cuda}separate output}
+    args: -mat_salvo_backend {{host cuda}separate output} -only preconditioners,adjoint
     output_file: output/factor_inner.out
+
+  test:
+    suffix: optimiser
+    requires: !complex
+    nsize: 2
+    args: -mat_salvo_backend {{host cuda}separate output} -only optimiser
+    output_file: output/factor_inner_optimiser.out
 
 TEST*/

@@ -8,9 +8,9 @@ static PetscErrorCode ExpectFormat(const char *name, MatType format, PetscInt bl
 
   PetscFunctionBeginUser;
   Describe("%s as %s with blocks of %d, %s", name, format, (int)blockSize, MatFactorTypes[type]);
-  PetscCall(WorkloadCreate(name, &A));
-  PetscCall(MatSetBlockSize(A, blockSize));
-  if (type == MAT_FACTOR_CHOLESKY) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscCall(WorkloadUnderTest(name, &A));
+  PetscCall(MatSetBlockSize(A, FormatBlockSize(format, blockSize)));
+  if (type == MAT_FACTOR_CHOLESKY) PetscCall(MarkSymmetry(A));
   PetscCall(MatConvert(A, format, MAT_INITIAL_MATRIX, &converted));
   PetscCall(FactorCreate(converted, type, &F));
   PetscCall(ExpectSolves(F, A));
@@ -116,7 +116,7 @@ static PetscErrorCode Mixes(void)
     FOR_EACH(f, formats) {
       Mat A, converted, F;
 
-      PetscCall(WorkloadCreate(names[k], &A));
+      PetscCall(WorkloadUnderTest(names[k], &A));
       PetscCall(MatConvert(A, formats[f], MAT_INITIAL_MATRIX, &converted));
       PetscCall(FactorCreate(converted, k ? MAT_FACTOR_CHOLESKY : MAT_FACTOR_LU, &F));
       for (int mix = 0; mix < 8; mix++) {

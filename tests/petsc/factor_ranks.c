@@ -1,74 +1,7 @@
 static const char help[] = "Factors parallel and nested matrices, on 1 to 4 ranks of which some hold no rows.\n";
 
-#include <check.h>
 #include <events.h>
-
-static MPI_Comm    comm;
-static PetscMPIInt rank, ranks;
-
-/* Runs a case on the last 1, 2, ... ranks of the world, in reverse, so that the rank that factors is not the world's first. */
-static PetscErrorCode OnEachSize(PetscErrorCode (*run)(void))
-{
-  PetscMPIInt worldRank, worldRanks;
-
-  PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &worldRank));
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &worldRanks));
-  for (ranks = 1; ranks <= worldRanks; ranks++) {
-    rank = worldRanks - 1 - worldRank;
-    PetscCallMPI(MPI_Comm_split(PETSC_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &comm));
-    if (comm == MPI_COMM_NULL) continue;
-    PetscCall(run());
-    PetscCallMPI(MPI_Comm_free(&comm));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectSameOnAll(const char *what, double value)
-{
-  double range[] = {value, -value};
-
-  PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, range, 2, MPI_DOUBLE, MPI_MAX, comm));
-  Expect(range[0] == -range[1], "%s is from %g to %g on the ranks", what, -range[1], range[0]);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Rank `empty` gets no blocks, unless it is alone. */
-static PetscInt Share(PetscInt blocks, int empty)
-{
-  const int holders = ranks - (ranks > 1 && empty < ranks), place = rank - (rank > empty);
-
-  return holders < ranks && rank == empty ? 0 : blocks * (place + 1) / holders - blocks * place / holders;
-}
-
-/* Deals out a sequential matrix's rows, with no rows on one rank, and no columns on one. */
-static PetscErrorCode Distribute(Mat whole, MatType format, PetscInt bs, int noRows, int noColumns, Mat *A)
-{
-  PetscInt n;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatGetSize(whole, &n, NULL));
-  PetscCall(MatCreate(comm, A));
-  PetscCall(MatSetSizes(*A, bs * Share(n / bs, noRows), bs * Share(n / bs, noColumns), n, n));
-  PetscCall(MatSetBlockSize(*A, bs));
-  PetscCall(MatSetType(*A, MATMPIAIJ));
-  PetscCall(MatrixCopyOwnRows(whole, *A));
-  if (!strcmp(format, MATMPISBAIJ)) PetscCall(MatSetOption(*A, MAT_SYMMETRIC, PETSC_TRUE));
-  PetscCall(MatConvert(*A, format, MAT_INPLACE_MATRIX, A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateParallel(const char *name, MatType format, PetscInt bs, int noRows, int noColumns, Mat *A)
-{
-  Mat whole;
-
-  PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(name, &whole));
-  PetscCall(Distribute(whole, format, bs, noRows, noColumns, A));
-  PetscCall(MatDestroy(&whole));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include "support/ranks.h"
 
 /* A refactorization moves values alone, and analyses nothing. */
 static PetscErrorCode ExpectRefactors(Mat F, Mat A, Mat reference)
@@ -101,6 +34,7 @@ static PetscErrorCode ExpectFormat(const char *name, MatType format, PetscInt bs
 
   PetscFunctionBeginUser;
   Describe("%s as %s with blocks of %d, %s, on %d ranks, with %d empty", name, format, (int)bs, MatFactorTypes[type], ranks, empty);
+  bs = FormatBlockSize(format, bs);
   PetscCall(CreateParallel(name, format, bs, empty, empty, &A));
   PetscCall(CreateParallel(name, MATMPIAIJ, bs, empty, empty, &reference));
   PetscCall(FactorCreate(A, type, &F));
@@ -142,7 +76,7 @@ static PetscErrorCode CudaFormats(void)
   PetscReal error;
 
   PetscCall(VecNorm(x, NORM_2, &error));
-  Expect(error < 1e-10, "with CUDA vectors the error is %g", (double)error);
+  Expect(error < SALVO_BY_PRECISION(1e-10, 1e-3), "with CUDA vectors the error is %g", (double)error);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(MatDestroy(&F));
@@ -164,7 +98,7 @@ static PetscErrorCode ExpectNestedVectors(Mat F, Mat nest)
   PetscCall(MatMult(nest, x, r));
   PetscCall(VecAXPY(r, -1, b));
   PetscCall(VecNorm(r, NORM_2, &residual));
-  Expect(residual < 1e-11, "with nested vectors the residual is %g", residual);
+  Expect(residual < SALVO_BY_PRECISION(1e-11, 1e-3), "with nested vectors the residual is %g", residual);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&r));
@@ -182,12 +116,12 @@ static PetscErrorCode Nests(void)
     PetscCall(CreateParallel("poisson2d:10", MATMPIAIJ, 1, 1, 1, &blocks[0]));
     PetscCall(CreateParallel("convdiff2d:10", MATMPIAIJ, 1, 1, 1, &blocks[2]));
     PetscCall(MatDuplicate(blocks[2], MAT_COPY_VALUES, &reference));
-    PetscCall(MatCreateTranspose(reference, &blocks[1]));
+    PetscCall((HermitianUnderTest() && SALVO_COMPLEX ? MatCreateHermitianTranspose : MatCreateTranspose)(reference, &blocks[1]));
     PetscCall(MatDestroy(&reference));
     PetscCall(MatCreateNest(comm, 2, NULL, 2, NULL, blocks, &nest));
     PetscCall(MatComputeOperator(nest, MATAIJ, &reference));
     PetscCall(FactorCreate(nest, type, &F));
-    if (type == MAT_FACTOR_CHOLESKY) PetscCall(ExpectInertia(F, (PetscInt[]){100, 0, 100}));
+    if (type == MAT_FACTOR_CHOLESKY) PetscCall(HermitianUnderTest() ? ExpectInertia(F, (PetscInt[]){100, 0, 100}) : ExpectNoInertia(F));
     PetscCall(ExpectRefactors(F, nest, reference));
     PetscCall(ExpectNestedVectors(F, nest));
     FOR_EACH(k, blocks) PetscCall(MatDestroy(&blocks[k]));
@@ -284,9 +218,10 @@ static PetscErrorCode Solves(void)
 /* The tridiagonal matrix (-1, 2, -1) of size n has determinant n + 1, and for odd n the condition number (n + 1)^2 / 2. */
 static PetscErrorCode Measures(void)
 {
-  Mat       whole, A, F;
-  PetscReal logarithm, condition;
-  PetscInt  sign;
+  Mat         whole, A, F;
+  PetscScalar logarithm;
+  PetscReal   condition;
+  PetscInt    sign;
 
   PetscFunctionBeginUser;
   Describe("on %d ranks", ranks);
@@ -295,7 +230,8 @@ static PetscErrorCode Measures(void)
   PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
   PetscCall(MatSalvoGetLogDeterminant(F, &logarithm, &sign));
   PetscCall(MatSalvoEstimateCondition(F, &condition));
-  Expect(fabs(sign * exp(logarithm) - 4) + fabs(condition - 8) < 1e-13, "%d exp(%g), with condition %g", (int)sign, logarithm, condition);
+  Expect(PetscAbsScalar((PetscReal)sign * PetscExpScalar(logarithm) - 4) + fabs(condition - 8) < ROUNDING(1e-13),
+         "%d exp(" SCALAR_FMT "), with condition %g", (int)sign, SCALAR_PARTS(logarithm), condition);
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&whole));
@@ -312,7 +248,7 @@ static PetscErrorCode Schur(void)
 
   PetscFunctionBeginUser;
   Describe("on %d ranks", ranks);
-  PetscCall(WorkloadCreate("convdiff2d:10", &whole));
+  PetscCall(WorkloadUnderTest("convdiff2d:10", &whole));
   PetscCall(Distribute(whole, MATMPIAIJ, 1, 0, 0, &A));
   PetscCall(ISCreateStride(comm, 3, 90 - 20 * rank, 1, &own));
   PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
@@ -328,7 +264,7 @@ static PetscErrorCode Schur(void)
     PetscCall(DenseSchurComplement(whole, all, &exact));
     PetscCall(MatAXPY(exact, -1, S, SAME_NONZERO_PATTERN));
     PetscCall(MatNorm(exact, NORM_FROBENIUS, &difference));
-    Expect(difference < 1e-12, "the complement is off by %g", difference);
+    Expect(difference < ROUNDING(1e-12), "the complement is off by %g", difference);
     PetscCall(MatDestroy(&exact));
   }
   PetscCall(ISDestroy(&all));
@@ -393,8 +329,10 @@ static __typeof__(PetscTrMalloc) plainMalloc;
 
 static PetscErrorCode ScarceMalloc(size_t bytes, PetscBool clear, int line, const char *function, const char *file, void **memory)
 {
-  PetscCheck(bytes < 10000, PETSC_COMM_SELF, PETSC_ERR_MEM, "memory is scarce");
-  return plainMalloc(bytes, clear, line, function, file, memory);
+  PetscFunctionBeginUser;
+  PetscCheck(bytes < 1250 * PetscMin(sizeof(PetscScalar), 8), PETSC_COMM_SELF, PETSC_ERR_MEM, "memory is scarce");
+  PetscCall(plainMalloc(bytes, clear, line, function, file, memory));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* One rank alone can allocate nothing large: the last as the pattern is read, the first for a solve. A later try succeeds. */
@@ -429,12 +367,6 @@ static PetscErrorCode HostMemory(void)
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-#define DEFINE_CHECK(Case)                                                                                                                 \
-  static PetscErrorCode Check##Case(void)                                                                                                  \
-  {                                                                                                                                        \
-    return PetscLogDefaultBegin() ?: OnEachSize(Case);                                                                                     \
-  }
 
 DEFINE_CHECK(Formats)
 DEFINE_CHECK(CudaFormats)

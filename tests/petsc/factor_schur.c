@@ -29,8 +29,8 @@ static PetscErrorCode ExpectComplement(Mat F, Mat A, IS set)
   PetscCall(MatNorm(exact, NORM_FROBENIUS, &norm));
   PetscCall(MatAXPY(exact, -1, S, SAME_NONZERO_PATTERN));
   PetscCall(MatNorm(exact, NORM_FROBENIUS, &difference));
-  Expect(!error && status == MAT_FACTOR_SCHUR_UNFACTORED && difference <= 1e-11 * norm, "error %d, status %d, off by %g in %g", (int)error,
-         (int)status, difference, norm);
+  Expect(!error && status == MAT_FACTOR_SCHUR_UNFACTORED && difference <= SALVO_BY_PRECISION(1e-11, 1e-3) * norm,
+         "error %d, status %d, off by %g in %g", (int)error, (int)status, difference, norm);
   PetscCall(ExpectBackend(F));
   PetscCall(MatDestroy(&exact));
   PetscCall(MatDestroy(&S));
@@ -51,7 +51,7 @@ static PetscErrorCode ExpectComplementSolves(Mat F, PetscBool invert)
   if (invert) PetscCall(MatFactorInvertSchurComplement(F));
   PetscCall(MatFactorSolveSchurComplement(F, b, x));
   PetscCall(AccuracyMeasure(S, PETSC_FALSE, x, b, &accuracy));
-  Expect(accuracy.residual < 1e-10, "the complement's solve has relative residual %g", accuracy.residual);
+  Expect(accuracy.residual < SALVO_BY_PRECISION(1e-10, 1e-3), "the complement's solve has relative residual %g", accuracy.residual);
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(MatDestroy(&S));
@@ -66,7 +66,7 @@ static PetscErrorCode ExpectCase(const char *name, MatFactorType type, PetscInt 
 
   PetscFunctionBeginUser;
   Describe("%s, %s, a set of %d as %s", name, MatFactorTypes[type], (int)size, dense);
-  PetscCall(WorkloadCreate(name, &A));
+  PetscCall(WorkloadUnderTest(name, &A));
   PetscCall(MatGetSize(A, &n, NULL));
   PetscCall(CreateSet(n, size, 37, &set));
   PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, &F));
@@ -99,6 +99,32 @@ static PetscErrorCode Sets(void)
     PetscCall(ExpectCase("poisson3d:6", MAT_FACTOR_CHOLESKY, sizes[k], MATSEQDENSE));
   }
   FOR_EACH_FACTOR_TYPE(type) PetscCall(ExpectCase("shifted3d:9", type, 40, MATSEQDENSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Interiors that need a matching, 2x2 pivots and delays. */
+static PetscErrorCode Random(void)
+{
+  PetscFunctionBeginUser;
+  for (uint64_t seed = 0; seed < 12; seed++) {
+    const MatFactorType type = seed % 2 ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY;
+    const PetscInt      n = 20 + 12 * (PetscInt)seed;
+    Mat                 A, F;
+    IS                  set;
+
+    Describe("seed %d, %s", (int)seed, MatFactorTypes[type]);
+    PetscCall(RandomMatrixCreate(n, 15.0 / (double)n, type, seed, &A));
+    PetscCall(CreateSet(n, n / 4, 37, &set));
+    PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, &F));
+    PetscCall(MatFactorSetSchurIS(F, set));
+    PetscCall(FactorSymbolic(F, A));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectComplement(F, A, set));
+    PetscCall(ExpectComplementSolves(F, PETSC_FALSE));
+    PetscCall(ISDestroy(&set));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -161,7 +187,7 @@ static PetscErrorCode Replaced(void)
   const char    *message;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate("convdiff2d:10", &A));
+  PetscCall(WorkloadUnderTest("convdiff2d:10", &A));
   PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
   FOR_EACH(k, bad) {
     Describe("set %zu", k);
@@ -193,7 +219,7 @@ static PetscErrorCode MemoryLimits(void)
   int            refusals = 0;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate("convdiff2d:12", &A));
+  PetscCall(WorkloadUnderTest("convdiff2d:12", &A));
   PetscCall(CreateSet(144, 40, 7, &set));
   for (double megabytes = 0.01; error && megabytes < 100; megabytes *= 1.15) {
     Describe("a limit of %g MB", megabytes);
@@ -220,8 +246,12 @@ static PetscErrorCode MemoryLimits(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {
-      {"sets", Sets}, {"singular", Singular}, {"replaced", Replaced}, {"memory_limits", MemoryLimits}, {"cuda_complement", CudaComplement}};
+  const Check checks[] = {{"sets", Sets},
+                          {"random", Random},
+                          {"singular", Singular},
+                          {"replaced", Replaced},
+                          {"memory_limits", MemoryLimits},
+                          {"cuda_complement", CudaComplement}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -229,7 +259,7 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
-    args: -mat_salvo_backend {{host cuda}separate output} -only sets,singular,replaced,memory_limits
+    args: -mat_salvo_backend {{host cuda}separate output} -only sets,random,singular,replaced,memory_limits
     output_file: output/factor_schur.out
 
   test:

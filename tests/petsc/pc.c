@@ -58,8 +58,9 @@ static PetscErrorCode ExpectAdjoint(const Pair *p)
   PetscScalar products[2];
 
   PetscFunctionBeginUser;
-  for (int salvo = 0; salvo < 2; salvo++) PetscCall(VecDot(p->x[salvo], p->b[!salvo], &products[salvo]));
-  Expect(fabs(products[1] - products[0]) < 1e-11, "the transpose gives %.17g, not %.17g", products[1], products[0]);
+  for (int salvo = 0; salvo < 2; salvo++) PetscCall(VecTDot(p->x[salvo], p->b[!salvo], &products[salvo]));
+  Expect(PetscAbsScalar(products[1] - products[0]) < SALVO_BY_PRECISION(1e-11, 1e-3), "the transpose gives " SCALAR_FMT ", not " SCALAR_FMT,
+         SCALAR_PARTS(products[1]), SCALAR_PARTS(products[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,11 +81,11 @@ static PetscErrorCode ExpectSameApplied(Pair *p, PetscBool transpose)
   PetscCall((transpose ? PCApplyTranspose : PCApply)(p->pc[1], p->b[1], p->x[1]));
   PetscCall(transpose ? RandomFillVec(p->b[0], 3) : VecCopy(p->b[1], p->b[0]));
   PetscCall(PCApply(p->pc[0], p->b[0], p->x[0]));
-  PetscCall(transpose ? ExpectAdjoint(p) : VectorsCompare("One vector", p->x[1], p->x[0], 1e-12));
+  PetscCall(transpose ? ExpectAdjoint(p) : VectorsCompare("One vector", p->x[1], p->x[0], ROUNDING(1e-12)));
   PetscCall(VecCopy(p->x[1], p->x[0]));
   PetscCall((transpose ? PCMatApplyTranspose : PCMatApply)(p->pc[1], B, X));
   PetscCall(MatGetColumnVector(X, p->x[1], COLUMNS - 1));
-  PetscCall(VectorsCompare("Many vectors", p->x[1], p->x[0], 1e-12));
+  PetscCall(VectorsCompare("Many vectors", p->x[1], p->x[0], ROUNDING(1e-12)));
   PetscCall(MatDestroy(&B));
   PetscCall(MatDestroy(&X));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -174,7 +175,7 @@ static PetscErrorCode ExpectIsolated(const BlockCase *c)
   PetscCall(VecGetArrayRead(p.x[0], &expected));
   PetscCall(VecGetArrayRead(p.x[1], &x));
   for (PetscInt i = 0; i < end - first; i++)
-    wrong += !first && (i / size == 1 || i / size == 4) ? !isnan(x[i]) : !(fabs(x[i] - expected[i]) < 1e-12);
+    wrong += !first && (i / size == 1 || i / size == 4) ? !SalvoIsNan(x[i]) : !(PetscAbsScalar(x[i] - expected[i]) < ROUNDING(1e-12));
   PetscCall(VecRestoreArrayRead(p.x[0], &expected));
   PetscCall(VecRestoreArrayRead(p.x[1], &x));
   Expect(!wrong, "%d rows are wrong", (int)wrong);

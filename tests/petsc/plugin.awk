@@ -1,5 +1,6 @@
-# Turns the figures of a run into verdicts, since PETSc's comparison of outputs ignores numbers.
-function small(what, value, limit) { print what, (value ~ /^[0-9]/ && value + 0 <= limit ? "is small" : "is " value) }
+# Turns the figures of a run into verdicts, since PETSc's comparison of outputs ignores numbers. The limits are for double precision,
+# and tests/harness.py says how much larger this build's rounding errors are.
+function small(what, value, limit) { print what, (value ~ /^[0-9]/ && value + 0 <= limit * ENVIRON["SALVO_EPSILON_RATIO"] ? "is small" : "is " value) }
 
 /^Norm of error/ { small("the error", $4, 1e-11) }
 /^backward error/ { small("the backward error", $3, 1e-14) }

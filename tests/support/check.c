@@ -24,6 +24,16 @@ PetscErrorCode WorkloadUnderTest(const char *name, Mat *A)
   return WorkloadCreateWithPhases(name, HermitianUnderTest(), A);
 }
 
+PetscErrorCode MarkSymmetry(Mat A)
+{
+  return MatSetOption(A, SALVO_COMPLEX && HermitianUnderTest() ? MAT_HERMITIAN : MAT_SYMMETRIC, PETSC_TRUE);
+}
+
+PetscInt FormatBlockSize(MatType format, PetscInt wanted)
+{
+  return SALVO_COMPLEX && strstr(format, "sbaij") && HermitianUnderTest() ? 1 : wanted;
+}
+
 void Describe(const char *format, ...)
 {
   va_list arguments;

@@ -21,6 +21,12 @@ PetscScalar Mirror(PetscScalar entry);
 /* A workload that, if it is symmetric, is of that kind. */
 PetscErrorCode WorkloadUnderTest(const char *name, Mat *A);
 
+/* Tells PETSc that A is of that kind. */
+PetscErrorCode MarkSymmetry(Mat A);
+
+/* The block size wanted, or 1 where PETSc has no other: for a complex Hermitian SBAIJ matrix. */
+PetscInt FormatBlockSize(MatType format, PetscInt wanted);
+
 /* Names the case that the next failures belong to. */
 void Describe(const char *format, ...) PETSC_ATTRIBUTE_FORMAT(1, 2);
 void Expect(bool condition, const char *format, ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
@@ -54,8 +60,11 @@ PetscErrorCode ExpectFailed(Mat F);
 /* F either solves A x = b accurately or says that it did not. */
 PetscErrorCode ExpectHonest(Mat F, Mat A, Vec b, PetscBool *solved);
 
-/* expected holds the numbers of negative, zero and positive eigenvalues. A complex symmetric matrix under test must be refused. */
+/* expected holds the numbers of negative, zero and positive eigenvalues. */
 PetscErrorCode ExpectInertia(Mat F, const PetscInt expected[3]);
+
+/* F is the factor of a complex symmetric matrix, and says so when asked for the inertia. */
+PetscErrorCode ExpectNoInertia(Mat F);
 
 /* F's determinant is that of A, a MATSEQAIJ, to within this relative error. */
 PetscErrorCode ExpectDeterminant(Mat F, Mat A, PetscReal tolerance);

@@ -181,23 +181,28 @@ PetscErrorCode ExpectHonest(Mat F, Mat A, Vec b, PetscBool *solved)
 PetscErrorCode ExpectInertia(Mat F, const PetscInt expected[3])
 {
   PetscInt       got[3];
-  const char    *message;
   MatFactorError error;
 
   PetscFunctionBeginUser;
   PetscCall(MatFactorGetError(F, &error));
   Expect(!error, "no inertia: the factorization failed with error %d", (int)error);
   if (error) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!HermitianUnderTest()) {
-    PetscCall(ErrorCatchBegin());
-    (void)MatGetInertia(F, &got[0], &got[1], &got[2]);
-    PetscCall(ErrorCatchEnd(&message));
-    Expect(strstr(message, "Hermitian"), "asking for the inertia gives \"%s\"", message);
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
   PetscCall(MatGetInertia(F, &got[0], &got[1], &got[2]));
   Expect(!memcmp(got, expected, sizeof got), "the inertia is (%d, %d, %d), not (%d, %d, %d)", (int)got[0], (int)got[1], (int)got[2],
          (int)expected[0], (int)expected[1], (int)expected[2]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectNoInertia(Mat F)
+{
+  PetscInt    negative;
+  const char *message;
+
+  PetscFunctionBeginUser;
+  PetscCall(ErrorCatchBegin());
+  (void)MatGetInertia(F, &negative, NULL, NULL);
+  PetscCall(ErrorCatchEnd(&message));
+  Expect(strstr(message, "Hermitian"), "asking for the inertia gives \"%s\"", message);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

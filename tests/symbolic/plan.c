@@ -94,7 +94,7 @@ static PetscErrorCode Memory(void)
     ListTables(PlanOf(F), tables);
     for (int t = 0; t < TABLES && !strcmp(info.backend, "host"); t++) info.peakBytes += (double)tables[t].bytes;
 
-    const double ratio = (info.peakBytes - 12 * matrix.nz_used) / (8 * info.entries);
+    const double ratio = (info.peakBytes - (sizeof(PetscScalar) + 4) * matrix.nz_used) / (sizeof(PetscScalar) * info.entries);
 
     Expect(ratio <= (strstr(cases[k].name, "3d") ? 1.6 : 2.5), "beside the matrix, the peak is %.2f times the factors", ratio);
     PetscCall(ExpectSolves(F, A));

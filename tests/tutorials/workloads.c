@@ -35,4 +35,15 @@ int main(int argc, char **argv)
   test:
     args: -cases poisson2d:40,convdiff3d:20,box3d:10,solid3d:6,tri:5000,tet:5000,stokes:20,stokes3d:6,rmat:12,thin2d:100,thin3d:50,tridiagonal:100,banded:1000,dense:30
 
+  test:
+    suffix: helmholtz
+    requires: complex
+    args: -cases helmholtz2d:40,helmholtz3d:20
+
+  test:
+    suffix: refused
+    requires: !complex
+    args: -cases helmholtz2d:40
+    filter: Error: grep -o "helmholtz2d is complex"
+
 TEST*/

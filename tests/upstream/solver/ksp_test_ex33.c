@@ -1,10 +1,10 @@
-/* PETSc's inertia, not linked with Salvo. */
+/* PETSc's inertia, not linked with Salvo. MUMPS has none for complex scalars. */
 #include <ksp/ksp/tests/ex33.c>
 
 /*TEST
 
   test:
-    requires: mumps
+    requires: mumps !complex
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
     nsize: {{1 3}}

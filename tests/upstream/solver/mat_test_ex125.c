@@ -5,17 +5,23 @@
 /*TEST
 
   testset:
-    requires: mumps !defined(PETSC_USE_64BIT_INDICES)
+    requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
     nsize: {{1 3}}
     args: -mat_solver_type mumps -replacement salvo -mat_salvo_backend {{host cuda}separate output}
     test:
       suffix: lu
-      args: -f ${PETSC_DIR}/share/petsc/datafiles/matrices/ns-real-int32-float64
+      requires: !complex
+      args: -f ${PETSC_DIR}/share/petsc/datafiles/matrices/ns-real-${SALVO_FILE_WIDTHS}
     test:
       suffix: cholesky
-      args: -f ${PETSC_DIR}/share/petsc/datafiles/matrices/spd-real-int32-float64 -cholesky
+      requires: !complex
+      args: -f ${PETSC_DIR}/share/petsc/datafiles/matrices/spd-real-${SALVO_FILE_WIDTHS} -cholesky
+    test:
+      suffix: complex
+      requires: complex
+      args: -f ${PETSC_DIR}/share/petsc/datafiles/matrices/nh-complex-${SALVO_FILE_WIDTHS}
     test:
       suffix: nest
       args: -test_nest -test_nest_bordered -cholesky {{0 1}}

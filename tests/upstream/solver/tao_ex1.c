@@ -3,6 +3,9 @@
 
 /*TEST
 
+  build:
+    requires: !complex
+
   test:
     requires: mumps
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
