@@ -35,6 +35,7 @@ check-petsc: $(UPSTREAM_PROGRAMS)
 
 # A benchmark with a script of the same name is started through that script.
 BENCH ?= $(notdir $(BENCHMARKS))
+bench: export SALVO_MPIEXEC := $(MPIEXEC)
 bench: $(BENCH:%=$(BUILD)/tests/bench/%)
 	@status=0; $(foreach name,$(BENCH), \
 	  $(addprefix python3 ,$(wildcard tests/bench/$(name).py)) $(BUILD)/tests/bench/$(name) $(ARGS) || status=1;) exit $$status

@@ -1,8 +1,8 @@
 static const char help[] = "Times dense batches against cuBLAS.\n"
                            "  -sizes 3,5,8,12,16,27,32,54,64,100,128,256 -entries 67108864\n";
 
-#include <cublas_v2.h>
 #include <batch.h>
+#include <cudascalar.h>
 #include "support/compare.h"
 
 enum { SAMPLES = 7 };
@@ -12,13 +12,13 @@ enum { SAMPLES = 7 };
 typedef struct {
   DenseBatch    *d;
   cublasHandle_t handle;
-  double       **matrices, **vectors;
+  CudaScalar   **matrices, **vectors;
   int           *pivots, *info;
 } Cublas;
 
-static PetscErrorCode ListPointers(Vec v, PetscInt count, PetscInt stride, double ***onDevice)
+static PetscErrorCode ListPointers(Vec v, PetscInt count, PetscInt stride, CudaScalar ***onDevice)
 {
-  double *first, **pointers;
+  PetscScalar *first, **pointers;
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(count, &pointers));
@@ -36,7 +36,7 @@ static PetscErrorCode CublasFactor(void *context)
   const Cublas *c = context;
   const int     n = (int)c->d->sizes[0];
 
-  return cublasDgetrfBatched(c->handle, n, c->matrices, n, c->pivots, c->info, (int)c->d->count) ? PETSC_ERR_GPU : PETSC_SUCCESS;
+  return CUBLAS(getrfBatched)(c->handle, n, c->matrices, n, c->pivots, c->info, (int)c->d->count) ? PETSC_ERR_GPU : PETSC_SUCCESS;
 }
 
 static PetscErrorCode CublasSolve(void *context)
@@ -45,8 +45,8 @@ static PetscErrorCode CublasSolve(void *context)
   const int     n = (int)c->d->sizes[0];
   int           info;
 
-  return cublasDgetrsBatched(c->handle, CUBLAS_OP_N, n, 1, (const double *const *)c->matrices, n, c->pivots, c->vectors, n, &info,
-                             (int)c->d->count)
+  return CUBLAS(getrsBatched)(c->handle, CUBLAS_OP_N, n, 1, (const CudaScalar *const *)c->matrices, n, c->pivots, c->vectors, n, &info,
+                              (int)c->d->count)
              ? PETSC_ERR_GPU
              : PETSC_SUCCESS;
 }
@@ -59,15 +59,14 @@ static PetscErrorCode SalvoSolve(void *d)
 /* The median in microseconds of a call that overwrites to, which is copied from from before each. */
 static PetscErrorCode TimeInPlace(PetscErrorCode (*call)(void *), void *context, Vec from, Vec to, double *microseconds)
 {
-  PetscReal samples[SAMPLES];
+  double samples[SAMPLES];
 
   PetscFunctionBeginUser;
   for (int k = 0; k < SAMPLES; k++) {
     PetscCall(VecCopy(from, to));
     PetscCall(CompareTimeOnce(call, context, &samples[k]));
   }
-  PetscCall(PetscSortReal(SAMPLES, samples));
-  *microseconds = samples[SAMPLES / 2];
+  *microseconds = Median(SAMPLES, samples);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,9 +102,9 @@ static PetscErrorCode DenseRow(PetscInt kinds, const PetscInt sizes[], PetscInt 
   PetscCall(PetscMalloc1(d.count, &errors));
   PetscCall(DenseBatchMeasure(&d, PETSC_FALSE, errors));
   for (PetscInt k = 0; k < d.count; k++)
-    PetscCheck(errors[k] <= 1e-14, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A backward error of %g", errors[k]);
+    PetscCheck(errors[k] <= ROUNDING(1e-14), PETSC_COMM_SELF, PETSC_ERR_PLIB, "A backward error of %g", errors[k]);
   printf("%5d%s %9d %8.0f %8.0f %8.0f", (int)sizes[kinds - 1], kinds > 1 ? "*" : " ", (int)d.count,
-         1e6 * 16 * (double)entries / card->bandwidth, own[0], own[1]);
+         1e6 * 2 * sizeof(PetscScalar) * (double)entries / card->bandwidth, own[0], own[1]);
   for (int k = 0; kinds == 1 && k < 2; k++) printf(" %8.0f %6.2fx", peer[k], RatiosAdd(&ratios[k], peer[k], own[k]));
   printf("\n");
   PetscCall(PetscFree(errors));
@@ -116,7 +115,7 @@ static PetscErrorCode DenseRow(PetscInt kinds, const PetscInt sizes[], PetscInt 
 int main(int argc, char **argv)
 {
   PetscInt  sizes[LIST] = {3, 5, 8, 12, 16, 27, 32, 54, 64, 100, 128, 256}, count = 12, entries = 1 << 26;
-  Ratios    ratios[] = {{.name = "factor, against cublasDgetrfBatched"}, {.name = "solve, against cublasDgetrsBatched"}};
+  Ratios    ratios[] = {{.name = "factor, against cuBLAS's getrfBatched"}, {.name = "solve, against cuBLAS's getrsBatched"}};
   PetscBool present;
   Card      card;
 

@@ -62,7 +62,7 @@ static PetscErrorCode PreconditionerRow(const BlockCase *c)
 
   PetscFunctionBeginUser;
   for (int salvo = 0; salvo < 2; salvo++) PetscCall(TimePreconditioner(c, salvo, times[salvo], &x[salvo]));
-  PetscCall(VectorsCompare("An application", x[1], x[0], 1e-11));
+  PetscCall(VectorsCompare("An application", x[1], x[0], ROUNDING(1e-11)));
   printf("%-10s %6d %d", c->peer, (int)c->blocks, (int)c->overlap);
   for (int k = 0; k < 3; k++) printf(" %9.0f %9.0f %7.2fx", times[1][k], times[0][k], times[0][k] / times[1][k]);
   printf("\n");
@@ -117,7 +117,7 @@ static PetscErrorCode PrintCopies(const char *name, const Problem *problem, Mat 
   PetscCall(AccuracyMeasureColumns(problem->A, PETSC_FALSE, X, problem->B[SOLVE_PLAIN], &accuracy));
   printf("  %-14s %9.0f %9.0f %9.0f %9.0e\n", name, 1e6 * seconds[0], 1e6 * seconds[1], 1e6 * seconds[2], accuracy.backwardError);
   fflush(stdout);
-  PetscCheck(accuracy.backwardError <= 1e-14, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s's solution is wrong", name);
+  PetscCheck(accuracy.backwardError <= ROUNDING(1e-14), PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s's solution is wrong", name);
   PetscCall(MatZeroEntries(X));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

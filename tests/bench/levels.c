@@ -9,7 +9,7 @@ enum { MAX_CASES = 64, COLUMNS = 32 };
 static PetscErrorCode PrintTime(const Card *card, double seconds, double entries, double flops)
 {
   return PetscPrintf(PETSC_COMM_SELF, "  %9.1f %8.1f", 1e6 * seconds,
-                     1e6 * PetscMax(8 * entries / card->bandwidth, flops / card->flopRate));
+                     1e6 * PetscMax(sizeof(PetscScalar) * entries / card->bandwidth, flops / card->flopRate));
 }
 
 /* A Cholesky factor is read in both sweeps. */
@@ -19,10 +19,10 @@ static PetscErrorCode PrintLevel(const Card *card, MatFactorType type, const cha
   const double read = type == MAT_FACTOR_LU ? one->entries : 2 * one->entries;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "%-12s %8d %9.1f", name, (int)one->fronts, 8e-6 * one->entries));
+  PetscCall(PetscPrintf(PETSC_COMM_SELF, "%-12s %8d %9.1f", name, (int)one->fronts, 1e-6 * sizeof(PetscScalar) * one->entries));
   PetscCall(PrintTime(card, one->factor, one->entries, one->flops));
-  PetscCall(PrintTime(card, one->forward + one->backward, read, 2 * read));
-  PetscCall(PrintTime(card, many->forward + many->backward, read, 2 * COLUMNS * read));
+  PetscCall(PrintTime(card, one->forward + one->backward, read, FLOPS_PER_TERM * read));
+  PetscCall(PrintTime(card, many->forward + many->backward, read, FLOPS_PER_TERM * COLUMNS * read));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,7 +7,7 @@ static const char help[] = "Times sparse direct solvers and prints one line of J
   -mumps_max_rows N       MUMPS and PETSc sit out larger cases\n\
   -host_operands          gives Salvo host matrices and vectors\n\
   -lock FILE              takes turns with the other processes that name this file\n\
-  -card                   measures the card's bandwidth and DGEMM rate\n\n";
+  -card                   measures the card's bandwidth and GEMM rate\n\n";
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -20,7 +20,7 @@ static const char *const kinds[] = {"lu", "cholesky", "ldlt"};
 static const char *const modes[] = {"solve", "many", "transposed"};
 
 /* Past this backward error cuDSS's defaults count as wrong. */
-static const double wrong = 1e-12;
+static const double wrong = ROUNDING(1e-12);
 
 typedef struct {
   PetscBool chosen[PETSC_STATIC_ARRAY_LENGTH(peers)];
@@ -113,6 +113,8 @@ static PetscErrorCode PrintRun(const char *name, const Problem *problem, const R
   PrintText("solver", run->peer->name);
   PrintText("backend", run->report.backend);
   PrintText("failure", run->failure);
+  PrintNumber("real_bytes", "", sizeof(PetscReal));
+  PrintNumber("parts", "", SALVO_PARTS);
   PrintNumber("entries", "", run->report.entries);
   PrintNumber("flops", "", run->report.flops);
   PrintNumber("peak", "", run->report.peakBytes);
@@ -161,7 +163,7 @@ static PetscErrorCode RunCase(const Settings *settings, const char *name, PetscB
   PetscFunctionBeginUser;
   while (matrix && problem.kind <= KIND_LDLT && strncmp(name, kinds[problem.kind], matrix - name)) problem.kind++;
   PetscCheck(matrix && problem.kind <= KIND_LDLT, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s: expected lu=, cholesky= or ldlt= first", name);
-  PetscCall(WorkloadCreate(matrix + 1, &problem.A));
+  PetscCall(WorkloadCreateWithPhases(matrix + 1, (PetscBool)(problem.kind != KIND_LDLT), &problem.A));
   PetscCall(MatGetSize(problem.A, &n, &columns));
   PetscCheck(n == columns, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "%s is not square", name);
   for (SolveMode mode = 0; mode < SOLVE_MODES; mode++)
@@ -224,6 +226,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-card", &measureCard, NULL));
   PetscCall(RunCase(&settings, "lu=convdiff3d:16", PETSC_TRUE));
   PetscCall(RunCase(&settings, "cholesky=poisson3d:16", PETSC_TRUE));
+  if (SALVO_COMPLEX) PetscCall(RunCase(&settings, "ldlt=helmholtz3d:16", PETSC_TRUE));
   for (PetscInt k = 0; k < count; k++) {
     PetscCall(RunCase(&settings, cases[k], PETSC_FALSE));
     PetscCall(PetscFree(cases[k]));

@@ -29,6 +29,7 @@ LARGE = [
     *("cholesky=poisson2d:1000", "cholesky=poisson3d:64", "cholesky=poisson3d:100", "cholesky=solid3d:40", "ldlt=stokes:400"),
 ]
 INDEFINITE = [f"{kind}={matrix}" for matrix in ("stokes:400", "stokes3d:32", "shifted3d:59") for kind in ("lu", "ldlt")]
+HELMHOLTZ = [f"{kind}={matrix}" for matrix in ("helmholtz2d:1000", "helmholtz3d:40", "helmholtz3d:64") for kind in ("lu", "ldlt")]
 SHAPES = [
     *("lu=thin2d:20000", "cholesky=thin3d:4000", "lu=tridiagonal:1000000", "lu=banded:100000", "cholesky=banded:100000"),
     *("lu=dense:3000", "cholesky=dense:3000"),
@@ -44,7 +45,28 @@ INDEX = Path(os.environ.get("SALVO_MATRICES", "../shared/matrices")) / "INDEX.ts
 PEERS = {"cudss": "cuDSS", "mumps": "MUMPS", "petsc": "PETSc"}
 MODES = ("solve", "transposed", "many")
 COLUMNS = 32
-MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12
+MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12  # in double precision
+
+
+def has_complex_scalars() -> bool:
+    header = Path(os.environ.get("PETSC_DIR", ""), os.environ.get("PETSC_ARCH", ""), "include/petscconf.h")
+    return header.is_file() and "define PETSC_USE_COMPLEX " in header.read_text()
+
+
+def scalar_bytes(record: Record) -> float:
+    return float(record.get("real_bytes", 8) * record.get("parts", 1))
+
+
+def rounding(record: Record) -> float:
+    """The run's rounding errors over those of double precision."""
+    return 2**29 if record.get("real_bytes") == 4 else 1
+
+
+def kinds_of(row: dict[str, str]) -> list[str]:
+    """For a line of the index. Its only Hermitian matrices are positive definite."""
+    if row["symmetry"] == "hermitian" or (row["symmetry"] == "symmetric" and row["domain"].startswith("spd")):
+        return ["lu", "cholesky"]
+    return ["lu", "ldlt"] if row["symmetry"] == "symmetric" else ["lu"]
 
 
 def solvable_matrices() -> list[str]:
@@ -52,9 +74,8 @@ def solvable_matrices() -> list[str]:
         return [
             f"{kind}={row['name']}"
             for row in csv.DictReader(index, delimiter="\t")
-            if row["field"] != "complex" and row["superlu_backward_error"] not in ("singular", "-")
-            for kind in ("lu", "cholesky" if row["domain"].startswith("spd") else "ldlt")
-            if kind == "lu" or row["symmetry"] == "symmetric"
+            if (row["field"] != "complex" or has_complex_scalars()) and row["superlu_backward_error"] not in ("singular", "-")
+            for kind in kinds_of(row)
         ]
 
 
@@ -81,19 +102,20 @@ PHASES = {
 
 
 def is_right(record: Record) -> bool:
-    return not record["failure"] and worst("_error")(record) <= MAX_ERROR and worst("_residual")(record) <= MAX_RESIDUAL
+    error, residual = (worst(suffix)(record) / rounding(record) for suffix in ("_error", "_residual"))
+    return not record["failure"] and error <= MAX_ERROR and residual <= MAX_RESIDUAL
 
 
 def floor(case: str, phase: str, salvo: Record, card: Record) -> float:
-    """The larger of bytes over the read bandwidth and flops over the DGEMM rate."""
+    """The larger of bytes over the read bandwidth and flops over the GEMM rate."""
     if not card or salvo.get("backend") != "cuda" or "analyse" in phase:
         return math.nan
     if "factor" in phase:
-        size, flops = 8 * (salvo["entries"] + salvo["nonzeros"]), salvo["flops"]
+        size, flops = scalar_bytes(salvo) * (salvo["entries"] + salvo["nonzeros"]), salvo["flops"]
     else:
         entries = salvo["entries"] * (1 if case.startswith("lu=") else 2)  # one triangle serves both sweeps
         columns = COLUMNS if "sides" in phase else 1
-        size, flops = 8 * (entries + 2 * columns * salvo["n"]), 2 * entries * columns
+        size, flops = scalar_bytes(salvo) * (entries + 2 * columns * salvo["n"]), 2 * salvo.get("parts", 1) ** 2 * entries * columns
     return float(max(size / card["bandwidth"], flops / card["flop_rate"]))
 
 
@@ -132,11 +154,11 @@ def print_speed(rows: dict[str, Row], card: Record) -> None:
     lines = []
     for case, row in rows.items():
         salvo, cudss, mumps = (peer(row, name) for name in ("salvo", "cudss", "mumps"))
-        entries, peak = figure("entries")(salvo), figure("peak")(salvo)
+        entries, peak, size = figure("entries")(salvo), figure("peak")(salvo), scalar_bytes(salvo)
         lines.append(
             [label(case, row), str(next(iter(row.values()))["n"]), salvo.get("backend", "-")]
             + [show(value, "{:.1e}") for value in (entries, figure("entries")(cudss), figure("flops")(salvo))]
-            + [show(peak / 1e6, "{:.0f}"), show((peak - 12 * figure("nonzeros")(salvo)) / (8 * entries), "{:.2f}")]
+            + [show(peak / 1e6, "{:.0f}"), show((peak - (size + 4) * figure("nonzeros")(salvo)) / (size * entries), "{:.2f}")]
             + [show(figure("peak")(cudss) / 1e6, "{:.0f}")]
             + [show(worst("_error")(record), "{:.0e}") for record in (salvo, cudss, mumps)]
         )
@@ -183,8 +205,10 @@ def print_accuracy(rows: dict[str, Row]) -> None:
         errors = [peer(row, name).get("solve_error", math.inf) for row in rows.values() if peer(row, name)]
         if not errors:
             continue
-        print(f"{title}: MatSolve's error is at most 1e-14 on {sum(error <= MAX_ERROR for error in errors)} of {len(errors)}, ", end="")
-        print(f"over 1e-8 or failed on {sum(error > 1e-8 for error in errors)}")
+        scale = max(rounding(peer(row, name)) for row in rows.values())
+        good, bad = MAX_ERROR * scale, 1e-8 * math.sqrt(scale)
+        print(f"{title}: MatSolve's error is at most {good:.0e} on {sum(error <= good for error in errors)} of {len(errors)}, ", end="")
+        print(f"over {bad:.0e} or failed on {sum(error > bad for error in errors)}")
         for phase, time in times.items() if name != "salvo" else ():
             print(f"  {title} / Salvo, {phase}:", summary([time(peer(row, name)) / time(peer(row, "salvo")) for row in rows.values()]))
 
@@ -257,7 +281,7 @@ def run_process(command: list[str], table: str) -> list[Record]:
 
 def choose_cases(args: argparse.Namespace) -> dict[str, list[str]]:
     if args.cases:
-        named = {"small": SMALL + COLLECTED, "large": LARGE, "indefinite": INDEFINITE, "shapes": SHAPES}
+        named = {"small": SMALL + COLLECTED, "large": LARGE, "indefinite": INDEFINITE, "shapes": SHAPES, "helmholtz": HELMHOLTZ}
         words = args.cases.split(",")
         cases = [case for word in words for case in named.get(word, [word if "=" in word else f"lu={word}"])]
         return {(args.tables or "speed").split(",")[0]: cases}
@@ -304,7 +328,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False, add_help=False)
     parser.add_argument("program", nargs="?")
     parser.add_argument("-help", action="help")
-    parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large, indefinite or shapes, separated by commas")
+    parser.add_argument("-cases", help="[lu=|cholesky=|ldlt=]MATRIX, or small, large, indefinite, shapes or helmholtz, separated by commas")
     parser.add_argument("-tables", help="speed, accuracy or small, separated by commas")
     parser.add_argument("-solvers", help="salvo, cudss, cudss+, mumps or petsc, separated by commas")
     parser.add_argument("-parallel", action="store_true", help="overlap the generation and checking of large cases")
@@ -350,7 +374,7 @@ def main() -> int:
 
     card = next((record for record in reversed(records) if "card" in record), {})
     if card:
-        print(f"{card['card']}: reads {card['bandwidth'] / 1e9:.0f} GB/s, DGEMM {card['flop_rate'] / 1e12:.1f} TFLOP/s")
+        print(f"{card['card']}: reads {card['bandwidth'] / 1e9:.0f} GB/s, GEMM {card['flop_rate'] / 1e12:.1f} TFLOP/s")
     printers: dict[str, Callable[[dict[str, Row]], None]] = {
         "speed": lambda rows: print_speed(rows, card),
         "accuracy": print_accuracy,

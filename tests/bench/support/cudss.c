@@ -5,6 +5,7 @@
 
 #if defined(SALVO_HAVE_CUDA) && __has_include(<cudss.h>)
 #include <cudss.h>
+#include <cudascalar.h>
 #endif
 
 #if defined(CUDSS_VERSION_MAJOR) && CUDSS_VERSION_MAJOR == 1
@@ -37,7 +38,7 @@ typedef struct {
   cudssData_t   data;
   cudssMatrix_t A, B[SOLVE_MODES], X[SOLVE_MODES];
   void         *start, *column, *value, *b[SOLVE_MODES], *x; /* on the device */
-  PetscBool     symmetric, transposed;
+  PetscBool     symmetric, hermitian, transposed;
   int32_t       blocks, *sizes; /* [3 blocks] rows, entries and ones, for a batch of any patterns */
   void         *pointers;       /* on the device, for the same */
 } Solver;
@@ -85,12 +86,13 @@ static PetscErrorCode Upload(const void *host, size_t bytes, void **device)
 /* A symmetric matrix goes as its upper triangle, and indices as 32 bits: the forms that cuDSS is fastest with. */
 static PetscErrorCode UploadMatrix(Solver *solver, const Problem *problem)
 {
-  const cudssMatrixType_t types[] = {
-      [KIND_LU] = CUDSS_MTYPE_GENERAL, [KIND_CHOLESKY] = CUDSS_MTYPE_SPD, [KIND_LDLT] = CUDSS_MTYPE_SYMMETRIC};
-  const PetscInt *rows, *columns;
-  PetscScalar    *values, *value;
-  PetscInt        n;
-  int32_t        *start, *column, count = 0;
+  const cudssMatrixType_t types[] = {[KIND_LU] = CUDSS_MTYPE_GENERAL,
+                                     [KIND_CHOLESKY] = SALVO_COMPLEX ? CUDSS_MTYPE_HPD : CUDSS_MTYPE_SPD,
+                                     [KIND_LDLT] = CUDSS_MTYPE_SYMMETRIC};
+  const PetscInt         *rows, *columns;
+  PetscScalar            *values, *value;
+  PetscInt                n;
+  int32_t                *start, *column, count = 0;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(problem->A, &n, NULL));
@@ -110,7 +112,7 @@ static PetscErrorCode UploadMatrix(Solver *solver, const Problem *problem)
   PetscCall(Upload(value, count * sizeof *value, &solver->value));
   PetscCall(PetscFree3(start, column, value));
   Call(cudssMatrixCreateCsr, &solver->A, n / solver->blocks, n / solver->blocks, count / solver->blocks, solver->start, NULL,
-       solver->column, solver->value, CUDA_R_32I, CUDA_R_32I, CUDA_R_64F, types[problem->kind],
+       solver->column, solver->value, CUDA_R_32I, CUDA_R_32I, CUDA_SCALAR_TYPE, types[problem->kind],
        solver->symmetric ? CUDSS_MVIEW_UPPER : CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -135,21 +137,21 @@ static PetscErrorCode ListBlocks(Solver *solver, const Problem *problem, int32_t
     one[k] = 1;
     list[k] = solver->start;
     list[count + k] = (int32_t *)solver->column + k * entries[k];
-    list[2 * count + k] = (double *)solver->value + k * entries[k];
-    list[3 * count + k] = (double *)solver->b[SOLVE_PLAIN] + k * rows;
-    list[4 * count + k] = (double *)solver->x + k * rows;
+    list[2 * count + k] = (PetscScalar *)solver->value + k * entries[k];
+    list[3 * count + k] = (PetscScalar *)solver->b[SOLVE_PLAIN] + k * rows;
+    list[4 * count + k] = (PetscScalar *)solver->x + k * rows;
   }
   PetscCall(Upload(list, 5 * count * sizeof(*list), &solver->pointers));
   PetscCall(PetscFree(list));
   list = solver->pointers;
   Call(cudssMatrixDestroy, solver->A);
   Call(cudssMatrixCreateBatchCsr, &solver->A, count, n, n, entries, list, NULL, list + count, list + 2 * count, CUDA_R_32I, CUDA_R_32I,
-       CUDA_R_64F, CUDSS_MTYPE_GENERAL, CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
+       CUDA_SCALAR_TYPE, CUDSS_MTYPE_GENERAL, CUDSS_MVIEW_FULL, CUDSS_BASE_ZERO);
   for (int k = 0; k < 2; k++) {
     cudssMatrix_t *operand = k ? &solver->X[SOLVE_PLAIN] : &solver->B[SOLVE_PLAIN];
 
     Call(cudssMatrixDestroy, *operand);
-    Call(cudssMatrixCreateBatchDn, operand, count, n, one, n, list + (3 + k) * count, CUDA_R_32I, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
+    Call(cudssMatrixCreateBatchDn, operand, count, n, one, n, list + (3 + k) * count, CUDA_R_32I, CUDA_SCALAR_TYPE, CUDSS_LAYOUT_COL_MAJOR);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -163,6 +165,7 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
   PetscCall(PetscNew(&solver));
   *created = solver;
   solver->symmetric = (PetscBool)(problem->kind != KIND_LU);
+  solver->hermitian = (PetscBool)(SALVO_COMPLEX && problem->kind == KIND_CHOLESKY);
   solver->blocks = !strcmp(name, peerCudssUniform.name) || !strcmp(name, peerCudssBatch.name) ? (int32_t)problem->blocks : 1;
   PetscCall(UploadMatrix(solver, problem));
   PetscCall(MatGetSize(problem->B[SOLVE_MANY], &n, &columns));
@@ -177,8 +180,8 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
     PetscCall(MatDenseGetArrayRead(problem->B[mode], &b));
     PetscCall(Upload(b, sizeof *b * n * columns, &solver->b[mode]));
     PetscCall(MatDenseRestoreArrayRead(problem->B[mode], &b));
-    Call(cudssMatrixCreateDn, &solver->B[mode], rows, columns, rows, solver->b[mode], CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
-    Call(cudssMatrixCreateDn, &solver->X[mode], rows, columns, rows, solver->x, CUDA_R_64F, CUDSS_LAYOUT_COL_MAJOR);
+    Call(cudssMatrixCreateDn, &solver->B[mode], rows, columns, rows, solver->b[mode], CUDA_SCALAR_TYPE, CUDSS_LAYOUT_COL_MAJOR);
+    Call(cudssMatrixCreateDn, &solver->X[mode], rows, columns, rows, solver->x, CUDA_SCALAR_TYPE, CUDSS_LAYOUT_COL_MAJOR);
   }
   Call(cudssConfigCreate, &solver->config);
   Call(cudssDataCreate, library.handle, &solver->data);
@@ -214,7 +217,7 @@ static PetscErrorCode Factor(void *solver)
 static PetscErrorCode Solve(void *context, SolveMode mode)
 {
   Solver         *solver = context;
-  const PetscBool transposed = (PetscBool)(mode == SOLVE_TRANSPOSED && !solver->symmetric);
+  const PetscBool transposed = (PetscBool)(mode == SOLVE_TRANSPOSED && (!solver->symmetric || solver->hermitian));
 
   PetscFunctionBeginUser;
   if (transposed != solver->transposed) {

@@ -3,6 +3,7 @@
 
 #include <support.h>
 
+/* With complex scalars, KIND_CHOLESKY is Hermitian positive definite and KIND_LDLT complex symmetric. */
 typedef enum { KIND_LU, KIND_CHOLESKY, KIND_LDLT } Kind;
 typedef enum { SOLVE_PLAIN, SOLVE_MANY, SOLVE_TRANSPOSED, SOLVE_MODES } SolveMode;
 

@@ -62,9 +62,10 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
   solver->onDevice = (PetscBool)(!hostOperands && PetscDefined(HAVE_CUDA) && DeviceIsPresent());
   solver->denseOnDevice = (PetscBool)(solver->onDevice && isSalvo);
   PetscCall(CreateOperands(solver, problem));
-  if (problem->kind != KIND_LU) PetscCall(MatSetOption(solver->A, MAT_SYMMETRIC, PETSC_TRUE));
-  /* The peers are told that a matrix is positive definite. Salvo has to find out. */
-  if (problem->kind == KIND_CHOLESKY && !isSalvo) PetscCall(MatSetOption(solver->A, MAT_SPD, PETSC_TRUE));
+  if (problem->kind != KIND_LU)
+    PetscCall(MatSetOption(solver->A, SALVO_COMPLEX && problem->kind == KIND_CHOLESKY ? MAT_HERMITIAN : MAT_SYMMETRIC, PETSC_TRUE));
+  /* The peers are told that a matrix is positive definite. Salvo has to find out. MAT_SPD would also say that it is symmetric. */
+  if (problem->kind == KIND_CHOLESKY && !isSalvo && !SALVO_COMPLEX) PetscCall(MatSetOption(solver->A, MAT_SPD, PETSC_TRUE));
   PetscCall(MatGetFactor(solver->A,
                          isSalvo                      ? MATSOLVERSALVO
                          : name == peerPetscCuda.name ? MATSOLVERPETSC
