@@ -125,7 +125,14 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
+    requires: double
     args: -mat_salvo_backend {{host cuda}separate output}
     output_file: output/newton.out
+
+  test:
+    suffix: single
+    requires: single
+    args: -mat_salvo_backend {{host cuda}separate output}
+    output_file: output/newton_single.out
 
 TEST*/

@@ -7,6 +7,8 @@ static const char help[] =
 #include <petscksp.h>
 #include <salvo.h>
 
+#define TOLERANCE (PetscDefined(USE_REAL_SINGLE) ? 1e-4 : 1e-8)
+
 /* The equation on the face at a cell's low side along the axis, times the cell's area. No fluid crosses or slips along a wall. */
 static PetscErrorCode AddMomentum(DM dm, const PetscInt cells[2], PetscInt i, PetscInt j, int axis, Mat A)
 {
@@ -112,7 +114,7 @@ static PetscErrorCode SetUpSmoothers(KSP ksp)
 
 int main(int argc, char **argv)
 {
-  const char defaults[] = "-ksp_type fgmres -ksp_rtol 1e-8 -pc_type mg -pc_mg_levels 4 -mg_levels_ksp_type gmres -mg_levels_ksp_max_it 6 "
+  const char defaults[] = "-ksp_type fgmres -pc_type mg -pc_mg_levels 4 -mg_levels_ksp_type gmres -mg_levels_ksp_max_it 6 "
                           "-mg_levels_pc_salvo_type basic -mg_coarse_pc_type svd";
   PetscInt   iterations;
   PetscReal  residual, size;
@@ -131,6 +133,7 @@ int main(int argc, char **argv)
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(KSPSetDM(ksp, dm));
   PetscCall(KSPSetComputeOperators(ksp, Assemble, NULL));
+  PetscCall(KSPSetTolerances(ksp, TOLERANCE, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPSetFromOptions(ksp));
   PetscCall(SetUpSmoothers(ksp));
 
@@ -145,7 +148,7 @@ int main(int argc, char **argv)
   PetscCall(VecNorm(r, NORM_2, &residual));
   PetscCall(VecNorm(b, NORM_2, &size));
 
-  const bool solved = residual < 2e-8 * size && iterations <= 20;
+  const bool solved = residual < 2 * TOLERANCE * size && iterations <= 20;
 
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "multigrid %s the system in at most 20 iterations\n", solved ? "solves" : "does not solve"));
   PetscCall(VecDestroy(&r));

@@ -25,6 +25,29 @@ static PetscErrorCode ExpectSingularHandled(Mat A, MatFactorType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A matrix that is singular to single precision may be refused. If it is solved, only the backward error is sure to be small. */
+static PetscErrorCode ExpectRefusedOrStable(Mat A, MatFactorType type)
+{
+  Mat            F, X, B;
+  MatFactorError error;
+  Accuracy       accuracy;
+
+  PetscFunctionBeginUser;
+  for (int transposed = 0; transposed < 2; transposed++) {
+    PetscCall(FactorCreate(A, type, &F));
+    PetscCall(SystemCreate(A, transposed, 3, &X, &B));
+    PetscCall((transposed ? MatMatSolveTranspose : MatMatSolve)(F, B, X));
+    PetscCall(MatFactorGetError(F, &error));
+    PetscCall(AccuracyMeasureColumns(A, transposed, X, B, &accuracy));
+    Expect(error ? isinf(accuracy.backwardError) : accuracy.backwardError <= ROUNDING(1e-14), "error %d, with backward error %.1e",
+           (int)error, (double)accuracy.backwardError);
+    PetscCall(MatDestroy(&X));
+    PetscCall(MatDestroy(&B));
+    PetscCall(MatDestroy(&F));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ExpectEntry(const CollectionEntry *entry)
 {
   const bool  isComplex = !strcmp(entry->field, "complex"), unreadable = isComplex && !SALVO_COMPLEX;
@@ -45,7 +68,9 @@ static PetscErrorCode ExpectEntry(const CollectionEntry *entry)
     FOR_EACH_FACTOR_TYPE(type) {
       if (type == MAT_FACTOR_CHOLESKY && !mirrored) continue;
       Describe("%s, %s", entry->name, MatFactorTypes[type]);
-      PetscCall(strcmp(entry->superlu, "singular") ? ExpectFactors(A, type) : ExpectSingularHandled(A, type));
+      if (!strcmp(entry->superlu, "singular")) PetscCall(ExpectSingularHandled(A, type));
+      else if (SALVO_SINGLE && entry->condition * SALVO_EPSILON > 1) PetscCall(ExpectRefusedOrStable(A, type));
+      else PetscCall(ExpectFactors(A, type));
     }
   }
   PetscCall(MatDestroy(&A));

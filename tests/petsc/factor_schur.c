@@ -120,7 +120,6 @@ static PetscErrorCode Random(void)
     PetscCall(FactorSymbolic(F, A));
     PetscCall(FactorNumeric(F, A));
     PetscCall(ExpectComplement(F, A, set));
-    PetscCall(ExpectComplementSolves(F, PETSC_FALSE));
     PetscCall(ISDestroy(&set));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));

@@ -16,10 +16,11 @@ PetscErrorCode CollectionRead(int *count, CollectionEntry *entries[])
     PetscCall(PetscRealloc(++*count * sizeof(**entries), entries));
 
     CollectionEntry *e = *entries + *count - 1;
-    const int        fields =
-        sscanf(line, "%63s %d %d %*d %15s %15s %*s %*d %*d %*d %15s", e->name, &e->rows, &e->columns, e->field, e->symmetry, e->superlu);
+    const int        fields = sscanf(line, "%63s %d %d %*d %15s %15s %*s %*d %*d %*d %15s %lf", e->name, &e->rows, &e->columns, e->field,
+                                     e->symmetry, e->superlu, &e->condition);
 
-    PetscCheck(fields == 6, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %d: too few fields", path, number);
+    if (fields == 6) e->condition = 0;
+    PetscCheck(fields >= 6, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %d: too few fields", path, number);
   }
   fclose(index);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,8 +4,9 @@
 #include <petscsys.h>
 
 typedef struct {
-  char name[64], field[16], symmetry[16], superlu[16];
-  int  rows, columns;
+  char   name[64], field[16], symmetry[16], superlu[16];
+  int    rows, columns;
+  double condition; /* an estimate; 0 if the index has none */
 } CollectionEntry;
 
 /* The lines of the index, of which there are none if it is missing. The caller frees them. */

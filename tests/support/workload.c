@@ -24,7 +24,8 @@ static const Generator generators[] = {
 };
 
 /* Of the Helmholtz operators: ten points to a wavelength, and the imaginary part of its square as a share of the real one. */
-static const double waveNumber = 2 * M_PI / 10, damping = 0.05;
+#define WAVE_NUMBER (2 * M_PI / 10)
+#define DAMPING     0.05
 
 static double Weight(const Generator *generator, PetscInt i, PetscInt j)
 {
@@ -141,7 +142,7 @@ static PetscErrorCode Generate(const Generator *generator, PetscInt size, Mat *A
   case BOX:
     PetscCall(GraphFromGrid(generator->dimension, width, size, box, generator->block, &graph));
     PetscCall(CreateLaplacian(generator, &graph, generator->block * (box ? 27 : 2 * generator->dimension + 1), A));
-    if (generator->shape == WAVE) PetscCall(MatShift(*A, -waveNumber * waveNumber * SalvoFromParts(1, damping)));
+    if (generator->shape == WAVE) PetscCall(MatShift(*A, -WAVE_NUMBER * WAVE_NUMBER * SalvoFromParts(1, DAMPING)));
     break;
   case BAND:
     PetscCall(GraphFromBand(size, width, &graph));

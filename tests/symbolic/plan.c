@@ -96,7 +96,9 @@ static PetscErrorCode Memory(void)
 
     const double ratio = (info.peakBytes - (sizeof(PetscScalar) + 4) * matrix.nz_used) / (sizeof(PetscScalar) * info.entries);
 
-    Expect(ratio <= (strstr(cases[k].name, "3d") ? 1.6 : 2.5), "beside the matrix, the peak is %.2f times the factors", ratio);
+    /* The tables of indices do not shrink with the scalars. */
+    Expect(ratio <= (strstr(cases[k].name, "3d") ? SALVO_BY_PRECISION(1.6, 1.8) : SALVO_BY_PRECISION(2.5, 3.2)),
+           "beside the matrix, the peak is %.2f times the factors", ratio);
     PetscCall(ExpectSolves(F, A));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));
