@@ -1,4 +1,4 @@
-# Packs the built programs with what they need, for a node that has CUDA, MPI and a BLAS but no PETSc.
+# Packs the built programs with what they need, for a node that has CUDA, Open MPI and OpenBLAS but no PETSc.
 .PHONY: bundle
 BUNDLE ?= build/salvo-bundle.tar.xz
 

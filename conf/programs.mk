@@ -9,16 +9,20 @@ SLEPC_ROOT := $(or $(SLEPC_DIR),$(PETSC_ROOT))
 FEATURES := $(if $(NVCC),nvcc $(and $(CUDA_LIB),$(PETSC_IS_LATEST),cuda)) $(if $(wildcard $(SLEPC_ROOT)/lib/libslepc.so),slepc)
 FEATURES += $(if $(wildcard $(PETSC_EXAMPLES)/tutorials/ex19.c),examples)
 
-SUPPORT_SOURCES := $(call sources,tutorials/support tests/support tests/*/support)
-PROGRAM_SOURCES := $(filter-out $(SUPPORT_SOURCES),$(call sources,tutorials tests/*))
 # A program is left out if the "build: requires:" of its TEST block names a feature that this build lacks.
-PROGRAM_SOURCES := $(filter-out $(foreach feature,$(filter-out $(FEATURES),nvcc cuda examples slepc), \
-  $(shell grep -lPz 'build:\s+requires:.*\b$(feature)\b' $(PROGRAM_SOURCES) </dev/null)),$(PROGRAM_SOURCES))
+LACKING := $(filter-out $(FEATURES),nvcc cuda examples slepc) $(if $(filter complex,$(PETSC_SCALAR)),!complex)
+buildable = $(filter-out $(foreach feature,$(LACKING),$(shell grep -lPz 'build:\s+requires:.*(?<= )$(feature)\b' $1 </dev/null)),$1)
+
+SUPPORT_SOURCES := $(call sources,tutorials/support tests/support tests/*/support)
+PROGRAM_SOURCES := $(call buildable,$(filter-out $(SUPPORT_SOURCES),$(call sources,tutorials tests/*)))
 BENCHMARKS := $(call programs,$(filter tests/bench/%,$(PROGRAM_SOURCES)))
 TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
 
+.PHONY: benchmarks
+benchmarks: $(BENCHMARKS)
+
 # "make check-petsc" alone builds the programs that try the solver in PETSc's own tests.
-UPSTREAM_SOURCES := $(if $(filter examples,$(FEATURES)),$(call sources,tests/upstream/solver))
+UPSTREAM_SOURCES := $(if $(filter examples,$(FEATURES)),$(call buildable,$(call sources,tests/upstream/solver)))
 UPSTREAM_PROGRAMS := $(call programs,$(UPSTREAM_SOURCES)) $(filter $(BUILD)/tests/upstream/%,$(TEST_PROGRAMS))
 PROGRAM_SOURCES += $(if $(filter check-petsc,$(MAKECMDGOALS)),$(UPSTREAM_SOURCES))
 SUPPORT_LIB := $(BUILD)/libsupport.a
@@ -49,7 +53,7 @@ $(call programs,$(filter %.cu,$(PROGRAM_SOURCES))): $(BUILD)/%: $(BUILD)/obj/%.c
 CUDSS_PINNED := $(SALVO_CACHE)/cudss-$(shell sed 's/.*==//' conf/cudss-requirements.txt)
 CUDSS_DIR ?= $(CUDSS_PINNED)/nvidia/cu13
 CUDSS_HEADER := $(wildcard $(CUDSS_DIR)/include/cudss.h)
-ifneq ($(and $(NVCC),$(filter bench bundle,$(MAKECMDGOALS)),$(filter $(CUDSS_PINNED)/%,$(CUDSS_DIR))),)
+ifneq ($(and $(NVCC),$(filter bench benchmarks bundle,$(MAKECMDGOALS)),$(filter $(CUDSS_PINNED)/%,$(CUDSS_DIR))),)
 CUDSS_HEADER := $(CUDSS_DIR)/include/cudss.h
 $(CUDSS_HEADER):
 	@echo "Fetching cuDSS, a peer for the benchmark, into $(CUDSS_PINNED)"

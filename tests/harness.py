@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ["SALVO_BUILD"])
 MATRICES = Path(os.environ["SALVO_MATRICES"])
 PETSCCONF = Path(os.environ["PETSC_DIR"], os.environ["PETSC_ARCH"], "include/petscconf.h").read_text()
-SINGLE, INT64 = (f"define PETSC_USE_{name} " in PETSCCONF for name in ("REAL_SINGLE", "64BIT_INDICES"))
+SINGLE, INT64, DEBUG = (f"define PETSC_USE_{name} " in PETSCCONF for name in ("REAL_SINGLE", "64BIT_INDICES", "DEBUG"))
 
 
 @dataclass
@@ -147,7 +147,7 @@ def environment(args: argparse.Namespace) -> dict[str, str]:
 
 def run(test: Test, args: argparse.Namespace) -> tuple[bool, str]:
     """Returns whether the test passed, and what to print about it."""
-    command = [str(test.script), "-t", str(args.timeout * (10 if args.sanitize else 1)), "-E", args.options]
+    command = [str(test.script), "-t", str(args.timeout * (10 if args.sanitize else 4 if DEBUG else 1)), "-E", args.options]
     start = time.monotonic()
     done = subprocess.run(
         command + ["-m"] * args.replace,

@@ -35,7 +35,7 @@ static PetscErrorCode Measure(Mat whole, MatType type, int samples)
   PetscInt     n;
   Accuracy     accuracy;
   MatSalvoInfo info;
-  double       seconds;
+  double       seconds = 0;
 
   PetscFunctionBeginUser;
   PetscCall(MatGetSize(whole, &n, NULL));
