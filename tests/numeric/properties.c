@@ -1,8 +1,9 @@
 static const char help[] = "Compares Salvo with dense LAPACK on seeded random matrices. -seeds N runs more; -seed S runs one.\n";
 
 #include <check.h>
+#include <events.h>
 
-typedef enum { RANDOM, ZERO_DIAGONAL, SCALED, SKEW, REDUCIBLE, DENSE_ROWS, TINY_DIAGONAL, SADDLE, DEFICIENT, DEFINITE } Family;
+typedef enum { RANDOM, ZERO_DIAGONAL, SCALED, SKEW, REDUCIBLE, DENSE_ROWS, TINY_DIAGONAL, SADDLE, DEFICIENT, DEFINITE, CANCELLING } Family;
 
 typedef struct {
   Family        family;
@@ -61,6 +62,27 @@ static void RaiseDiagonal(Sample *sample)
   }
 }
 
+/* Pairs of rows get one pattern, which keeps them together, and a large block of rank one. A matching takes its pivots from that, and the
+   second of them then cancels. */
+static void PlantSingularPairs(Sample *sample)
+{
+  const PetscInt n = sample->n, *at = sample->shuffle;
+
+  for (PetscInt k = 0; k < n * n; k++) {
+    const PetscInt i = k % n, j = k / n;
+
+    for (int e = 1; e < 4 && sample->a[at[i] + at[j] * n] != 0; e++) Put(sample, i ^ e % 2, j ^ e / 2, RandomEntry(&sample->state));
+  }
+  for (PetscInt i = 0; i < n; i += 2) {
+    const PetscScalar phase = SalvoWithPhase(1, RandomEntry(&sample->state));
+
+    Put(sample, i, i, 4);
+    Put(sample, i + 1, i, 4 * phase);
+    Put(sample, i, i + 1, 4 * Mirror(phase));
+    Put(sample, i + 1, i + 1, 4 * phase * Mirror(phase));
+  }
+}
+
 static PetscErrorCode SampleCreate(Family family, MatFactorType type, PetscInt seed, Sample *sample)
 {
   PetscFunctionBeginUser;
@@ -90,6 +112,7 @@ static PetscErrorCode SampleCreate(Family family, MatFactorType type, PetscInt s
   }
   if (family == DEFICIENT) LowerRank(sample);
   if (family == DEFINITE) RaiseDiagonal(sample);
+  if (family == CANCELLING) PlantSingularPairs(sample);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,8 +215,10 @@ static PetscErrorCode ExpectFamily(Family family)
 {
   PetscInt  first = 0, count = 24, used = 0;
   PetscBool single;
+  int       searches[MAT_FACTOR_CHOLESKY + 1] = {0}, more;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seeds", &count, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &first, &single));
   for (PetscInt seed = first; seed < first + (single ? 1 : count); seed++) {
@@ -213,11 +238,14 @@ static PetscErrorCode ExpectFamily(Family family)
       else if (family == DEFICIENT && sigma[rank] < ROUNDING(1e-15) * sigma[0]) PetscCall(ExpectDeficient(&sample, sample.n - rank));
       else used--;
       used++;
+      PetscCall(EventsTake("SalvoSearch", &more));
+      searches[type] += more;
       PetscCall(PetscFree(sigma));
       PetscCall(PetscFree2(sample.a, sample.shuffle));
     }
   }
   Expect(single || used >= 3 * count / 4, "only %d samples were usable", (int)used);
+  FOR_EACH_FACTOR_TYPE(type) Expect(single || family != CANCELLING || searches[type], "%s never searched for pivots", MatFactorTypes[type]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -236,12 +264,14 @@ FAMILY(TinyDiagonal, TINY_DIAGONAL)
 FAMILY(Saddle, SADDLE)
 FAMILY(Deficient, DEFICIENT)
 FAMILY(Definite, DEFINITE)
+FAMILY(Cancelling, CANCELLING)
 
 int main(int argc, char **argv)
 {
   const Check checks[] = {
       {"random", Random},        {"zero_diagonal", ZeroDiagonal}, {"scaled", Scaled}, {"skew", Skew},           {"reducible", Reducible},
-      {"dense_rows", DenseRows}, {"tiny_diagonal", TinyDiagonal}, {"saddle", Saddle}, {"deficient", Deficient}, {"definite", Definite}};
+      {"dense_rows", DenseRows}, {"tiny_diagonal", TinyDiagonal}, {"saddle", Saddle}, {"deficient", Deficient}, {"definite", Definite},
+      {"cancelling", Cancelling}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

@@ -72,7 +72,7 @@ static PetscErrorCode Create(const char *name, const Problem *problem, void **cr
                                                       : name,
                          problem->kind == KIND_LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, &solver->F));
   solver->crossing = (PetscBool)(solver->onDevice && !isSalvo);
-  PetscCheck(solver->F, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s is not registered", name);
+  PetscCheck(solver->F, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s has no such factorization", name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
