@@ -8,7 +8,7 @@ typedef struct {
 } SalvoCard;
 
 /* A reduction leaves each result in parts, one from each block: part p of result j is at[p * count + j]. The number of parts follows
-   from the sizes and the card, and their order is fixed, so the bits repeat. No real number in them has all its bits set, so the host can poll. */
+   from the sizes and the card, and their order is fixed, so the bits repeat. No real number has all its bits set, so the host can poll. */
 typedef struct {
   SalvoScalar *at;
   int          count, parts;

@@ -9,9 +9,10 @@ using namespace salvo::multivec;
 namespace
 {
 
-constexpr int kSide = 8;                 // outputs to a fragment, and rows to half of one
-constexpr int kDepth = 4;                // inputs to a multiplication
-constexpr int kLoads = 16 / SALVO_WORDS; // of inputs, that a lane has in flight
+constexpr int kSide = 8;                          // outputs to a fragment, and rows to half of one
+constexpr int kDepth = 4;                         // inputs to a multiplication
+constexpr int kLoads = 16 / SALVO_WORDS;          // of inputs, that a lane has in flight
+constexpr int kJoined = SALVO_BY_PRECISION(1, 2); // steps to an instruction, which for floats is twice as deep
 constexpr int kBlocksPerSM = 2;
 
 // A warp holds a fixed number of sums, so fewer outputs leave it more rows.
@@ -22,9 +23,17 @@ struct Shape {
   static constexpr int kSteps = kLoads / kRows, kTile = kWarps * kSide * kRows;
 };
 
-// The coefficients lie in the order in which lanes take them, with zeros up to whole fragments.
+// The coefficients lie by columns, which the host copies fastest.
 template <typename S>
 struct Operands {
+  const SalvoScalar *x[S::kInputs];
+  SalvoScalar       *y[S::kOutputs];
+  SalvoScalar        c[S::kOutputs][S::kInputs];
+};
+
+// The same with the coefficients in the order in which lanes take them, and zeros up to whole fragments.
+template <typename S>
+struct Staged {
   const SalvoScalar *x[S::kInputs];
   SalvoScalar       *y[S::kOutputs];
   SalvoScalar        c[S::kInputs / kDepth][S::kOutputs][kDepth];
@@ -37,7 +46,7 @@ struct Sizes {
 };
 
 template <typename S>
-__device__ __forceinline__ void MixTile(const Sizes &a, const Operands<S> &operands, SalvoOffset tile)
+__device__ __forceinline__ void MixTile(const Sizes &a, const Staged<S> &operands, SalvoOffset tile)
 {
   const SalvoOffset row = tile * S::kTile + WarpIndex() * kSide * S::kRows + Quad();
   const int         available = min(a.n - row, SalvoOffset(S::kTile)), slot = QuadSlot();
@@ -68,12 +77,14 @@ __device__ __forceinline__ void MixTile(const Sizes &a, const Operands<S> &opera
     }
     if (first == 0) forEachSum([&](SalvoScalar &sum, const SalvoScalar *, bool) { sum *= a.beta; });
 #pragma unroll
-    for (int s = 0; s < S::kSteps; s++) {
+    for (int s = 0; s < S::kSteps; s += kJoined) {
       if ((first + s) * kDepth >= a.nx) break;
 #pragma unroll
       for (int i = 0; i < S::kFragments * S::kRows; i += 2) {
-        const int f = i / S::kRows, r = i % S::kRows;
-        Mma(sums[f][r], sums[f][r + 1], xs[s][r], xs[s][r + 1], operands.c[first + s][f * kSide + Quad()][slot]);
+        const int  f = i / S::kRows, r = i % S::kRows;
+        const auto c = [&](int step) { return operands.c[first + step][f * kSide + Quad()][slot]; };
+        if constexpr (kJoined == 1) Mma(sums[f][r], sums[f][r + 1], xs[s][r], xs[s][r + 1], c(s));
+        else Mma(sums[f][r], sums[f][r + 1], {xs[s][r], xs[s + 1][r]}, {xs[s][r + 1], xs[s + 1][r + 1]}, {c(s), c(s + 1)});
       }
     }
     first += S::kSteps;
@@ -83,15 +94,36 @@ __device__ __forceinline__ void MixTile(const Sizes &a, const Operands<S> &opera
   });
 }
 
-// Lanes read different arguments at once, which the constant cache would serve one by one. So blocks copy them and stay for many tiles.
+// Lanes read different arguments at once, which the constant cache would serve one by one. Through an address whose origin is hidden, they
+// are ordinary loads.
+template <typename S>
+__device__ void Stage(const Sizes &a, const Operands<S> *operands, Staged<S> &staged)
+{
+  constexpr int kCount = S::kInputs * S::kOutputs, kEach = CeilDiv(kCount, kThreads);
+  SalvoScalar   c[kEach];
+  asm("" : "+l"(operands));
+  const SalvoScalar *x = operands->x[threadIdx.x % S::kInputs];
+  SalvoScalar       *y = operands->y[threadIdx.x % S::kOutputs];
+#pragma unroll
+  for (int k = 0; k < kEach; k++) {
+    const int place = threadIdx.x + k * kThreads, i = place / kDepth / S::kOutputs * kDepth + place % kDepth,
+              j = place / kDepth % S::kOutputs;
+    c[k] = i < a.nx && j < a.ny ? operands->c[j][i] : 0;
+  }
+  if (threadIdx.x < S::kInputs) staged.x[threadIdx.x] = x;
+  if (threadIdx.x < S::kOutputs) staged.y[threadIdx.x] = y;
+#pragma unroll
+  for (int k = 0; k < kEach; k++)
+    if (threadIdx.x + k * kThreads < kCount) (&staged.c[0][0][0])[threadIdx.x + k * kThreads] = c[k];
+  __syncthreads();
+}
+
+// Blocks stay for many tiles, to repay their copy of the arguments.
 template <typename S>
 __global__ __launch_bounds__(kThreads, kBlocksPerSM) void MixKernel(Sizes a, const __grid_constant__ Operands<S> operands)
 {
-  __shared__ Operands<S> staged;
-  const int              words = (offsetof(Operands<S>, c) + CeilDiv(a.nx, kDepth) * sizeof(staged.c[0])) / sizeof(uint64_t);
-  for (int i = threadIdx.x; i < words; i += kThreads)
-    reinterpret_cast<uint64_t *>(&staged)[i] = reinterpret_cast<const uint64_t *>(&operands)[i];
-  __syncthreads();
+  __shared__ Staged<S> staged;
+  Stage(a, &operands, staged);
   AwaitPredecessor();
   for (SalvoOffset tile = blockIdx.x; tile * S::kTile < a.n; tile += gridDim.x) MixTile(a, staged, tile);
 }
@@ -105,11 +137,10 @@ cudaError_t LaunchMix(const SalvoUpdate &u, SalvoCard card, cudaStream_t stream)
     if (u.ny <= kOutputs / 2) return LaunchMix<kInputs, kOutputs / 2>(u, card, stream);
   if constexpr (kInputs > S::kSteps * kDepth)
     if (u.nx <= kInputs / 2) return LaunchMix<kInputs / 2, kOutputs>(u, card, stream);
-  Operands<S> operands = {};
+  Operands<S> operands;
   std::copy_n(u.x, u.nx, operands.x);
   std::copy_n(u.y, u.ny, operands.y);
-  for (int j = 0; j < u.ny; j++)
-    for (int i = 0; i < u.nx; i++) operands.c[i / kDepth][j][i % kDepth] = List<SalvoScalar, 1>(u.c + i + j * u.ldc, 1).at[0];
+  for (int j = 0; j < u.ny; j++) CopyList(u.c + j * u.ldc, u.nx, operands.c[j]);
   const int blocks = BalancedBlocks(CeilDiv<SalvoOffset>(u.n, S::kTile), kBlocksPerSM * card.multiprocessors);
   return LaunchOverlapped<MixKernel<S>>(blocks, kThreads, stream, Sizes{u.n, u.nx, u.ny, u.beta}, operands);
 }

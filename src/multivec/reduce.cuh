@@ -17,13 +17,19 @@ constexpr int ScalarsFor(int doubles)
   return doubles * sizeof(double) / sizeof(SalvoScalar);
 }
 
-// A launch costs more as its arguments grow, so each kernel comes in a few capacities. Lists are copied as bytes, since C aligns a
-// complex number less strictly than a kernel does.
+// Copies bytes, since C aligns a complex number less strictly than a kernel does.
+template <typename T>
+void CopyList(const void *from, int count, T *to)
+{
+  if (count) memcpy(to, from, count * sizeof(T));
+}
+
+// A launch costs more as its arguments grow, so each kernel comes in a few capacities.
 template <typename T, int kCapacity>
 struct List {
   T at[kCapacity];
 
-  List(const void *from, int count) { std::copy_n(static_cast<const char *>(from), count * sizeof(T), reinterpret_cast<char *>(at)); }
+  List(const T *from, int count) { CopyList(from, count, at); }
   __device__ const T &operator[](int i) const { return at[i]; }
 };
 

@@ -20,6 +20,24 @@ static PetscErrorCode CheckSets(PetscInt nx, const Vec x[], PetscInt ny, const V
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Comparing all pairs would take a good part of a short update's time, so a vector is looked for only if the low bits of its id
+   have been seen. */
+static PetscErrorCode CheckDistinct(PetscInt nx, const Vec x[], PetscInt ny, const Vec y[])
+{
+  bool seen[1024] = {false};
+
+  PetscFunctionBegin;
+  for (PetscInt j = -nx; j < ny; j++) {
+    bool *mark = &seen[(j < 0 ? x[nx + j] : y[j])->hdr.id % sizeof(seen)];
+
+    for (PetscInt i = -nx; j >= 0 && *mark && i < j; i++)
+      PetscCheck(y[j] != (i < 0 ? x[nx + i] : y[i]), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+                 "y[%" PetscInt_FMT "] is also in x or earlier in y", j);
+    *mark = true;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   VecSalvoBlockDot - Computes all inner products of two sets of vectors, G = X^H Y
 
@@ -80,11 +98,7 @@ PetscErrorCode VecSalvoBlockAXPY(PetscInt ny, Vec y[], PetscInt nx, Vec x[], con
   PetscCall(CheckSets(nx, x, ny, y));
   if (!nx || !ny) PetscFunctionReturn(PETSC_SUCCESS);
   PetscAssertPointer(C, 5);
-  for (PetscInt j = 0; j < ny; j++) {
-    for (PetscInt i = 0; i < nx + j; i++)
-      PetscCheck(y[j] != (i < nx ? x[i] : y[i - nx]), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
-                 "y[%" PetscInt_FMT "] is also in x or earlier in y", j);
-  }
+  PetscCall(CheckDistinct(nx, x, ny, y));
 #ifdef SALVO_HAVE_VEC_OPS
   if (SalvoVecOpsInstalled(y[0])) {
     PetscCall(SalvoVecUpdate(ny, y, 1, nx, x, C));
