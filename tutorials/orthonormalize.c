@@ -5,7 +5,7 @@ static const char help[] = "Builds an orthonormal basis a block at a time, as bl
 
 enum { BASIS = 12, BLOCK = 4 };
 
-/* W -= V (V^T W): two passes over the vectors and one reduction. */
+/* W -= V (V^H W): two passes over the vectors and one reduction. */
 static PetscErrorCode Project(PetscInt nv, Vec V[], PetscInt nw, Vec W[])
 {
   PetscScalar C[BASIS * BLOCK];
@@ -43,16 +43,16 @@ int main(int argc, char **argv)
   }
 
   PetscScalar G[BASIS * BASIS];
-  PetscReal   error = 0;
+  PetscReal   error = 0, tolerance = 4000 * PETSC_MACHINE_EPSILON;
   PetscCall(VecSalvoBlockDot(BASIS, V, BASIS, V, G));
   for (PetscInt i = 0; i < BASIS * BASIS; i++) error += PetscAbsScalar(G[i] - (i / BASIS == i % BASIS));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "The %d vectors are %s\n", BASIS, error < 1e-12 ? "orthonormal" : "not orthonormal"));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "The %d vectors are %s\n", BASIS, error < tolerance ? "orthonormal" : "not orthonormal"));
 
   PetscCall(PetscRandomDestroy(&random));
   PetscCall(VecDestroyVecs(BASIS, &V));
   PetscCall(VecDestroy(&model));
   PetscCall(PetscFinalize());
-  return error < 1e-12 ? 0 : 1;
+  return error < tolerance ? 0 : 1;
 }
 
 /*TEST

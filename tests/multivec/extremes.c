@@ -10,6 +10,7 @@ enum { LENGTH = 5000, RESULTS = 12 };
 static PetscErrorCode Run(VecType type, PetscScalar special, PetscBool zeros, PetscScalar results[RESULTS])
 {
   const PetscScalar alpha[] = {2, 0};
+  PetscReal         norms[6];
   Vec               v[5];
 
   PetscFunctionBeginUser;
@@ -23,16 +24,27 @@ static PetscErrorCode Run(VecType type, PetscScalar special, PetscBool zeros, Pe
   PetscCall(VecAssemblyBegin(v[1]));
   PetscCall(VecAssemblyEnd(v[1]));
   PetscCall(VecMDot(v[2], 2, v, &results[0]));
-  PetscCall(VecNorm(v[1], NORM_1_AND_2, &results[2]));
-  PetscCall(VecSalvoBlockDot(2, v, 2, v + 1, &results[4]));
+  PetscCall(VecNorm(v[1], NORM_1_AND_2, &norms[0]));
+  PetscCall(VecSalvoBlockDot(2, v, 2, v + 1, &results[2]));
   PetscCall(VecMAXPY(v[2], 2, alpha, v));
-  PetscCall(VecNorm(v[2], NORM_1, &results[8]));
+  PetscCall(VecNorm(v[2], NORM_1, &norms[2]));
   PetscCall(VecSalvoBlockAXPY(2, v + 3, 2, v, (PetscScalar[]){2, 0, -1, 3}));
-  for (int j = 0; j < 2; j++) PetscCall(VecNorm(v[3 + j], NORM_1, &results[10 + j]));
+  for (int j = 0; j < 2; j++) PetscCall(VecNorm(v[3 + j], NORM_1, &norms[3 + j]));
   PetscCall(VecMAXPBY(v[1], 1, alpha, 0, v));
-  PetscCall(VecNorm(v[1], NORM_INFINITY, &results[9]));
+  PetscCall(VecNorm(v[1], NORM_INFINITY, &norms[5]));
+  for (int i = 0; i < 6; i++) results[6 + i] = norms[i];
   for (int i = 0; i < 5; i++) PetscCall(VecDestroy(&v[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Complex products may turn an infinity into a NaN, and so may the block calls in single precision. */
+static bool Agree(PetscScalar device, PetscScalar host, int result, PetscReal tolerance)
+{
+  const bool block = (result >= 2 && result < 6) || result == 9 || result == 10;
+
+  if (!PetscIsInfOrNanScalar(host)) return PetscAbsScalar(device - host) <= tolerance;
+  if (SALVO_COMPLEX || (SALVO_SINGLE && block)) return PetscIsInfOrNanScalar(device);
+  return SalvoIsNan(host) ? SalvoIsNan(device) : device == host;
 }
 
 static PetscErrorCode Compare(PetscScalar special, PetscBool zeros)
@@ -43,29 +55,29 @@ static PetscErrorCode Compare(PetscScalar special, PetscBool zeros)
   PetscCall(Run(VECSTANDARD, special, zeros, host));
   PetscCall(Run(VECCUDA, special, zeros, device));
   for (int i = 0; i < RESULTS; i++)
-    PetscCheck(isfinite(host[i]) ? fabs(device[i] - host[i]) <= 1e-14 * LENGTH * !zeros
-               : isnan(host[i])  ? isnan(device[i])
-                                 : device[i] == host[i],
-               PETSC_COMM_SELF, PETSC_ERR_PLIB, "With %g, result %d is %g, but %g on the host", special, i, device[i], host[i]);
+    PetscCheck(Agree(device[i], host[i], i, ROUNDING(1e-14) * LENGTH * !zeros), PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "With " SCALAR_FMT ", result %d is " SCALAR_FMT ", but " SCALAR_FMT " on the host", SCALAR_PARTS(special), i,
+               SCALAR_PARTS(device[i]), SCALAR_PARTS(host[i]));
   PetscCall(EventsExpect("SalvoVecDot", 2, "Special values"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode TestNormRange(void)
 {
-  const int exponents[] = {-1000, -600, -520, -456, 0, 444, 510, 1000};
-  PetscReal unit, norm;
-  Vec       x;
+  const int  inDouble[] = {-1000, -600, -520, -456, 0, 444, 510, 1000}, inSingle[] = {-120, -86, -68, -51, 0, 39, 62, 120};
+  const int *exponents = SALVO_SINGLE ? inSingle : inDouble;
+  PetscReal  unit, norm;
+  Vec        x;
 
   PetscFunctionBeginUser;
   PetscCall(VecCreateMPICUDA(PETSC_COMM_WORLD, PETSC_DECIDE, LENGTH, &x));
   PetscCall(RandomFillVec(x, 1));
   PetscCall(VecNorm(x, NORM_2, &unit));
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(exponents); i++) {
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(inDouble); i++) {
     PetscCall(RandomFillVec(x, 1));
     PetscCall(VecScale(x, ldexp(1, exponents[i])));
     PetscCall(VecNorm(x, NORM_2, &norm));
-    PetscCheck(fabs(ldexp(norm, -exponents[i]) / unit - 1) < 1e-14, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Wrong norm at scale 2^%d",
+    PetscCheck(fabs(ldexp(norm, -exponents[i]) / unit - 1) < ROUNDING(1e-14), PETSC_COMM_SELF, PETSC_ERR_PLIB, "Wrong norm at scale 2^%d",
                exponents[i]);
   }
   PetscCall(VecSetValue(x, LENGTH - 7, NAN, INSERT_VALUES));
@@ -81,14 +93,18 @@ static PetscErrorCode TestNormRange(void)
 
 int main(int argc, char **argv)
 {
-  PetscScalar specials[] = {0, INFINITY, -INFINITY, NAN, 0};
+  PetscReal specials[] = {0, INFINITY, -INFINITY, NAN, 0};
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscLogDefaultBegin());
   PetscCall(SalvoInitializePackage());
   /* The NaN that marks a sum as not yet delivered. */
   memset(&specials[4], 0xff, sizeof(specials[4]));
-  for (int i = 0; i < 10; i++) PetscCall(Compare(specials[i / 2], (PetscBool)(i % 2)));
+  for (int i = 0; i < 10 * SALVO_PARTS; i++) {
+    const PetscReal special = specials[i / 2 % 5];
+
+    PetscCall(Compare(i < 10 ? special : SalvoFromParts(0, special), (PetscBool)(i % 2)));
+  }
   PetscCall(TestNormRange());
   PetscCall(PetscFinalize());
   return 0;

@@ -7,6 +7,8 @@ static const char help[] = "Follows a Krylov solve on the device against the sam
 
 enum { ITERATIONS = 40 };
 
+static const PetscReal tolerance = SALVO_BY_PRECISION(1e-9, 2e-3);
+
 static PetscErrorCode Solve(Mat A, PetscReal history[ITERATIONS + 2], Vec *x)
 {
   KSPOrthogonalizationFn *orthogonalization;
@@ -43,7 +45,7 @@ int main(int argc, char **argv)
   PetscCall(SalvoInitializePackage());
   PetscCall(PetscOptionsGetString(NULL, NULL, "-case", name, sizeof(name), NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-expect_fused", &fused, NULL));
-  PetscCall(WorkloadCreate(name, &A));
+  PetscCall(WorkloadCreateWithPhases(name, PETSC_TRUE, &A));
   PetscCall(Solve(A, host, &expected));
   PetscCall(EventsTake("MatMult", &products));
   PetscCall(MatSetType(A, MATSEQAIJCUSPARSE));
@@ -55,8 +57,9 @@ int main(int argc, char **argv)
   if (fused) PetscCall(EventsExpect("SalvoVecNorm", 2, "The solve"));
 
   for (int i = 0; i <= ITERATIONS; i++)
-    PetscCheck(fabs(device[i] / host[i] - 1) < 1e-9, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Residual %d is %g, not %g", i, device[i], host[i]);
-  PetscCall(VectorsCompare("The solution", x, expected, 1e-9));
+    PetscCheck(fabs(device[i] / host[i] - 1) < tolerance, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Residual %d is %g, not %g", i,
+               (double)device[i], (double)host[i]);
+  PetscCall(VectorsCompare("The solution", x, expected, tolerance));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&expected));
   PetscCall(MatDestroy(&A));

@@ -6,6 +6,14 @@ static const char help[] = "Checks vector operations against extended precision,
 
 enum { MOST = 140 };
 
+#if SALVO_COMPLEX
+typedef long double _Complex Exact;
+#define ExactAbs cabsl
+#else
+typedef long double Exact;
+#define ExactAbs fabsl
+#endif
+
 /* Vectors with a host copy of their entries, which the references read. */
 typedef struct {
   PetscInt     count, n;
@@ -36,7 +44,7 @@ static PetscErrorCode SetCreate(Vec model, PetscInt count, PetscBool mixed, Set 
     else if (kind == 2 && served) {
       PetscScalar *array;
 
-      PetscCall(VecCreateSeqCUDA(PETSC_COMM_SELF, set->n + 1, &set->holders[i]));
+      PetscCall(VecCreateSeqCUDA(PETSC_COMM_SELF, PetscMax(set->n, 1) + 1, &set->holders[i]));
       PetscCall(VecCUDAGetArrayWrite(set->holders[i], &array));
       PetscCall(VecCreateMPICUDAWithArray(PETSC_COMM_WORLD, 1, set->n, PETSC_DETERMINE, array + 1, &set->vecs[i]));
       PetscCall(VecCUDARestoreArrayWrite(set->holders[i], &array));
@@ -65,26 +73,32 @@ static PetscErrorCode SetDestroy(Set *set)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* magnitude is the sum of the terms' absolute values. PETSc's host loops add them one by one, which rounds more than a tree. */
-static PetscErrorCode CheckSum(const char *what, PetscScalar result, long double exact, long double magnitude)
+/* magnitude is the sum of the terms' absolute values. PETSc's host loops add them one by one, which rounds more than a tree, and
+   with a bias where a million terms go into a float. */
+static PetscErrorCode CheckSum(const char *what, PetscScalar result, Exact exact, long double magnitude)
 {
   PetscFunctionBeginUser;
-  PetscCheck(fabsl(result - exact) <= (served ? 32 : 1024) * PETSC_MACHINE_EPSILON * magnitude, PETSC_COMM_SELF, PETSC_ERR_PLIB,
-             "%s gave %.17g, not %.17g", what, result, (double)exact);
+  PetscCheck(ExactAbs(result - exact) <= (served ? 32 : SALVO_BY_PRECISION(1024, 16384)) * PETSC_MACHINE_EPSILON * magnitude,
+             PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s gave " SCALAR_FMT ", not " SCALAR_FMT, what, SCALAR_PARTS(result),
+             SCALAR_PARTS((PetscScalar)exact));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckDot(const char *what, PetscScalar result, PetscInt n, const PetscScalar x[], const PetscScalar y[])
+/* conjugate applies to y. */
+static PetscErrorCode CheckDot(const char *what, PetscScalar result, bool conjugate, PetscInt n, const PetscScalar x[],
+                               const PetscScalar y[])
 {
-  long double sums[2] = {0, 0};
+  Exact       sum = 0;
+  long double magnitude = 0;
 
   PetscFunctionBeginUser;
   for (PetscInt k = 0; k < n; k++) {
-    sums[0] += (long double)x[k] * y[k];
-    sums[1] += fabs(x[k] * y[k]);
+    sum += (Exact)x[k] * (conjugate ? PetscConj(y[k]) : y[k]);
+    magnitude += PetscAbsScalar(x[k] * y[k]);
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_LONG_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
-  PetscCall(CheckSum(what, result, sums[0], sums[1]));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, SALVO_PARTS, MPI_LONG_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &magnitude, 1, MPI_LONG_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  PetscCall(CheckSum(what, result, sum, magnitude));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -93,7 +107,8 @@ static PetscErrorCode TestDots(const Set *X, const Set *Y)
   static PetscScalar results[5][MOST * MOST];
   const Vec          y = Y->vecs[0], last = X->vecs[X->count - 1], repeated[] = {last, y, last};
   const PetscScalar *ys = Y->entries[0], *lasts = X->entries[X->count - 1];
-  PetscScalar        single[8];
+  PetscScalar        single[9];
+  PetscReal          squares;
 
   PetscFunctionBeginUser;
   PetscCall(VecMDot(y, X->count, X->vecs, results[0]));
@@ -101,25 +116,31 @@ static PetscErrorCode TestDots(const Set *X, const Set *Y)
   PetscCall(VecMDotBegin(y, X->count, X->vecs, results[2]));
   PetscCall(VecMTDotBegin(y, X->count, X->vecs, results[3]));
   PetscCall(VecDotBegin(y, last, &single[0]));
+  PetscCall(VecTDotBegin(y, last, &single[8]));
   PetscCall(VecMDotEnd(y, X->count, X->vecs, results[2]));
   PetscCall(VecMTDotEnd(y, X->count, X->vecs, results[3]));
   PetscCall(VecDotEnd(y, last, &single[0]));
-  for (PetscInt i = 0; i < 4 * X->count; i++) PetscCall(CheckDot("VecMDot", results[i % 4][i / 4], X->n, X->entries[i / 4], ys));
+  PetscCall(VecTDotEnd(y, last, &single[8]));
+  for (PetscInt i = 0; i < 4 * X->count; i++)
+    PetscCall(CheckDot("VecMDot", results[i % 4][i / 4], i % 2 == 0, X->n, ys, X->entries[i / 4]));
+  PetscCall(VecMDot(y, X->count, X->vecs, results[1]));
   PetscCheck(!served || !memcmp(results[0], results[1], X->count * sizeof(PetscScalar)), PETSC_COMM_SELF, PETSC_ERR_PLIB,
              "VecMDot's bits vary");
 
   PetscCall(VecDot(y, last, &single[1]));
   PetscCall(VecTDot(y, last, &single[2]));
-  PetscCall(VecDotNorm2(y, last, &single[3], &single[4]));
+  PetscCall(VecDotNorm2(y, last, &single[3], &squares));
+  single[4] = squares;
   PetscCall(VecMDot(y, 3, repeated, &single[5]));
-  for (int i = 0; i < 8; i++) PetscCall(CheckDot("A single product", single[i], X->n, i == 4 ? lasts : ys, i == 6 ? ys : lasts));
+  for (int i = 0; i < 9; i++)
+    PetscCall(CheckDot("A single product", single[i], i != 2 && i != 8, X->n, i == 4 ? lasts : ys, i == 6 ? ys : lasts));
 
   for (int pass = 0; pass < 2; pass++) PetscCall(VecSalvoBlockDot(X->count, X->vecs, Y->count, Y->vecs, results[pass]));
   for (PetscInt i = 0; i < X->count * Y->count; i++)
-    PetscCall(CheckDot("VecSalvoBlockDot", results[0][i], X->n, X->entries[i % X->count], Y->entries[i / X->count]));
+    PetscCall(CheckDot("VecSalvoBlockDot", results[0][i], true, X->n, Y->entries[i / X->count], X->entries[i % X->count]));
   PetscCheck(!memcmp(results[0], results[1], X->count * Y->count * sizeof(PetscScalar)), PETSC_COMM_SELF, PETSC_ERR_PLIB,
              "A block's bits vary");
-  PetscCall(EventsExpect("SalvoVecDot", 11 * served, "Products"));
+  PetscCall(EventsExpect("SalvoVecDot", 13 * served, "Products"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,14 +155,15 @@ static PetscErrorCode TestNorms(const Set *Y)
   PetscCall(VecNormBegin(Y->vecs[0], NORM_2, &norms[3]));
   PetscCall(VecNormEnd(Y->vecs[0], NORM_2, &norms[3]));
   for (PetscInt k = 0; k < Y->n; k++) {
-    sum += fabs(Y->entries[0][k]);
-    greatest = fmax(greatest, fabs(Y->entries[0][k]));
+    sum += PetscAbsScalar(Y->entries[0][k]);
+    greatest = fmax(greatest, PetscAbsScalar(Y->entries[0][k]));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_LONG_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &greatest, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &greatest, 1, MPIU_REAL, MPI_MAX, PETSC_COMM_WORLD));
   PetscCall(CheckSum("The 1-norm", norms[0], sum, sum));
-  PetscCall(CheckSum("The infinity norm", norms[2], greatest, 0));
-  for (int i = 1; i < 4; i += 2) PetscCall(CheckDot("The 2-norm", norms[i] * norms[i], Y->n, Y->entries[0], Y->entries[0]));
+  /* Only a complex number's modulus is rounded. */
+  PetscCall(CheckSum("The infinity norm", norms[2], greatest, SALVO_COMPLEX * greatest / 8));
+  for (int i = 1; i < 4; i += 2) PetscCall(CheckDot("The 2-norm", norms[i] * norms[i], true, Y->n, Y->entries[0], Y->entries[0]));
   PetscCall(EventsExpect("SalvoVecNorm", 4 * served, "Norms"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -155,11 +177,12 @@ static PetscErrorCode CheckUpdate(const char *what, Set *Y, PetscInt j, PetscSca
   PetscFunctionBeginUser;
   PetscCall(VecGetArrayRead(Y->vecs[j], &result));
   for (PetscInt k = 0; k < Y->n; k++) {
-    long double exact = (long double)beta * Y->entries[j][k], magnitude = fabsl(exact);
+    Exact       exact = (Exact)beta * Y->entries[j][k];
+    long double magnitude = ExactAbs(exact);
 
     for (PetscInt i = 0; i < count; i++) {
-      exact += (long double)c[i] * X->entries[i][k];
-      magnitude += fabs(c[i] * X->entries[i][k]);
+      exact += (Exact)c[i] * X->entries[i][k];
+      magnitude += PetscAbsScalar(c[i] * X->entries[i][k]);
     }
     PetscCall(CheckSum(what, result[k], exact, magnitude));
     Y->entries[j][k] = result[k];
@@ -172,14 +195,15 @@ static PetscErrorCode TestUpdates(Set *X, Set *Y)
 {
   static PetscScalar c[MOST * MOST];
   const Vec          y = Y->vecs[0];
+  const PetscScalar  beta = SalvoFromParts(-0.7, 0.4);
 
   PetscFunctionBeginUser;
-  for (PetscInt i = 0; i < X->count * Y->count; i++) c[i] = 2 * RandomUniform(&state) - 1;
+  for (PetscInt i = 0; i < X->count * Y->count; i++) c[i] = RandomScalar(&state);
   PetscCall(VecMAXPY(y, X->count, c, X->vecs));
   PetscCall(CheckUpdate("VecMAXPY", Y, 0, 1, X, X->count, c));
   for (int i = 0; i < 2; i++) {
-    PetscCall(VecMAXPBY(y, X->count, c, -0.7 * i, X->vecs));
-    PetscCall(CheckUpdate("VecMAXPBY", Y, 0, -0.7 * i, X, X->count, c));
+    PetscCall(VecMAXPBY(y, X->count, c, beta * i, X->vecs));
+    PetscCall(CheckUpdate("VecMAXPBY", Y, 0, beta * i, X, X->count, c));
   }
   PetscCall(VecMAXPY(y, 2, (PetscScalar[]){0.25, 0.5}, (Vec[]){X->vecs[0], X->vecs[0]}));
   PetscCall(CheckUpdate("VecMAXPY with a repeated vector", Y, 0, 1, X, 1, &(PetscScalar){0.75}));
@@ -204,7 +228,7 @@ int main(int argc, char **argv)
   /* Length and the two counts: around each kernel's tile and capacity, and long enough for a block to take several tiles. */
   static const PetscInt edges[][3] = {{0, 3, 2},     {1, 1, 1},      {17, 129, 2},   {255, 65, 33},  {513, 33, 65},
                                       {2049, 8, 8},  {1025, 128, 1}, {4099, 16, 13}, {300, 40, 20},  {700, 1, 9},
-                                      {131, 17, 11}, {40001, 32, 3}, {35003, 5, 17}, {1200007, 3, 2}};
+                                      {131, 17, 11}, {77, 15, 7},    {40001, 32, 3}, {35003, 5, 17}, {1200007, 3, 2}};
   const PetscInt        edgeCount = PETSC_STATIC_ARRAY_LENGTH(edges);
   PetscInt              seeds = 10;
   PetscMPIInt           rank;

@@ -30,7 +30,7 @@ static PetscErrorCode SetNewEntries(Mat A, Mat other)
 
 static PetscErrorCode Scale(Mat A, Mat other)
 {
-  return MatScale(A, -2);
+  return MatScale(A, SalvoFromParts(-2, 1));
 }
 
 static PetscErrorCode Shift(Mat A, Mat other)
@@ -154,7 +154,7 @@ static PetscErrorCode AddCOO(Mat A, Mat other)
   PetscScalar values[COO];
 
   PetscFunctionBeginUser;
-  for (int k = 0; k < COO; k++) values[k] = k + 1;
+  for (int k = 0; k < COO; k++) values[k] = SalvoFromParts(k + 1, k % 5);
   PetscCall(MatSetValuesCOO(A, values, ADD_VALUES));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -221,7 +221,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscLogDefaultBegin());
   PetscCall(SalvoInitializePackage());
-  PetscCall(WorkloadCreate("convdiff2d:40", &whole));
+  PetscCall(WorkloadCreateWithPhases("convdiff2d:40", PETSC_FALSE, &whole));
   for (int i = 0; i < 2; i++) {
     PetscCall(MatrixDistribute(whole, types[i], &A[i]));
     PetscCall(MatrixDistribute(whole, types[i], &other[i]));

@@ -5,6 +5,7 @@ static const char help[] =
 #include <spmv/multiply.cu>
 #include <spmv/plan.cu>
 
+#include <complex>
 #include <vector>
 #include "support.h"
 
@@ -14,6 +15,11 @@ namespace
 {
 
 constexpr int kVectors = 3;
+
+std::complex<long double> Exact(SalvoScalar z)
+{
+  return {SalvoRe(z), SalvoIm(z)};
+}
 
 template <typename T>
 struct DeviceArray {
@@ -39,45 +45,50 @@ template <typename Index>
 PetscErrorCode Test(const char *name, Format usual)
 {
   const PetscInt *offsets, *columns;
-  PetscScalar    *values;
+  PetscScalar    *stored;
   PetscInt        n;
   Mat             H;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(name, &H));
+  PetscCall(WorkloadCreateWithPhases(name, PETSC_FALSE, &H));
   PetscCall(MatGetSize(H, &n, nullptr));
-  PetscCall(MatSeqAIJGetCSRAndMemType(H, &offsets, &columns, &values, nullptr));
-  const SalvoIndex    entries = offsets[n], ldx = n + 1, ldy = n + 2;
-  std::vector<double> x(kVectors * ldx), poison(kVectors * ldy, NAN);
-  uint64_t            state = 0;
-  for (double &entry : x) entry = 2 * RandomUniform(&state) - 1;
+  PetscCall(MatSeqAIJGetCSRAndMemType(H, &offsets, &columns, &stored, nullptr));
+  const SalvoIndex         entries = offsets[n], ldx = n + 1, ldy = n + 2;
+  std::vector<SalvoScalar> values(entries), x(kVectors * ldx), poison(kVectors * ldy, NAN);
+  uint64_t                 state = 0;
+  for (SalvoIndex k = 0; k < entries; k++) values[k] = SalvoFromParts(PetscRealPart(stored[k]), PetscImaginaryPart(stored[k]));
+  for (SalvoScalar &entry : x) entry = SalvoFromParts(2 * RandomUniform(&state) - 1, 2 * RandomUniform(&state) - 1);
 
-  const DeviceArray<Index>  dOffsets({offsets, offsets + n + 1}), dColumns({columns, columns + entries});
-  const DeviceArray<double> dValues({values, values + entries}), dX(x), dY(poison), dMagnitude(poison), dEncoded(poison);
-  const SalvoCsr            A = {SalvoIndex(n), SalvoIndex(n),     entries, (SalvoIndex *)dOffsets.at, (SalvoIndex *)dColumns.at,
-                                 dValues.at,    sizeof(Index) == 8};
-  const DeviceArray<Tile>   workspace(std::vector<Tile>(SalvoSpmvWorkspaceBytes(&A, kVectors) / sizeof(Tile) + 1));
-  const DeviceArray<char>   codes(std::vector<char>(SalvoSpmvCodeBytes(&A), 0));
-  const SalvoSpmvOperands   plain = {dX.at, nullptr, dY.at, dMagnitude.at, kVectors, ldx, ldy};
-  SalvoIndex                encoded;
+  const DeviceArray<Index>       dOffsets({offsets, offsets + n + 1}), dColumns({columns, columns + entries});
+  const DeviceArray<SalvoScalar> dValues(values), dX(x), dY(poison), dEncoded(poison);
+  const DeviceArray<SalvoReal>   dMagnitude(std::vector<SalvoReal>(poison.size(), NAN));
+  const SalvoCsr                 A = {SalvoIndex(n), SalvoIndex(n),     entries, (SalvoIndex *)dOffsets.at, (SalvoIndex *)dColumns.at,
+                                      dValues.at,    sizeof(Index) == 8};
+  const DeviceArray<Tile>        workspace(std::vector<Tile>(SalvoSpmvWorkspaceBytes(&A, kVectors) / sizeof(Tile) + 1));
+  const DeviceArray<char>        codes(std::vector<char>(SalvoSpmvCodeBytes(&A), 0));
+  const SalvoSpmvOperands        plain = {dX.at, nullptr, dY.at, dMagnitude.at, kVectors, ldx, ldy, false};
+  SalvoIndex                     encoded;
   CHECK_CUDA(SalvoSpmvPartition(&A, kVectors, workspace.at, nullptr));
   CHECK_CUDA(SalvoSpmvMultiply(&A, workspace.at, nullptr, &plain, nullptr));
   CHECK_CUDA(SalvoSpmvEncode(&A, workspace.at, codes.at, &encoded, nullptr));
   for (int j = 0; j < kVectors; j++) {
-    const SalvoSpmvOperands one = {dX.at + j * ldx, nullptr, dEncoded.at + j * ldy, nullptr, 1, 0, 0};
+    const SalvoSpmvOperands one = {dX.at + j * ldx, nullptr, dEncoded.at + j * ldy, nullptr, 1, 0, 0, false};
     CHECK_CUDA(SalvoSpmvMultiply(&A, workspace.at, codes.at, &one, nullptr));
   }
   CHECK_CUDA(cudaDeviceSynchronize());
 
-  const auto y = dY.Read(), magnitude = dMagnitude.Read(), again = dEncoded.Read();
+  const auto y = dY.Read(), again = dEncoded.Read();
+  const auto magnitude = dMagnitude.Read();
   for (PetscInt i = 0; i < n * kVectors; i++) {
-    const PetscInt row = i % n, j = i / n, at = row + j * ldy;
-    long double    sum = 0, absolute = 0;
+    const PetscInt            row = i % n, j = i / n, at = row + j * ldy;
+    std::complex<long double> sum = 0;
+    long double               absolute = 0;
     for (PetscInt k = offsets[row]; k < offsets[row + 1]; k++) {
-      sum += (long double)values[k] * x[columns[k] + j * ldx];
-      absolute += fabs(values[k] * x[columns[k] + j * ldx]);
+      const auto term = Exact(values[k]) * Exact(x[columns[k] + j * ldx]);
+      sum += term;
+      absolute += abs(term);
     }
-    PetscCheck(fabsl(y[at] - sum) + fabsl(magnitude[at] - absolute) <= 16 * PETSC_MACHINE_EPSILON * absolute && again[at] == y[at],
+    PetscCheck(abs(Exact(y[at]) - sum) + fabsl(magnitude[at] - absolute) <= 16 * PETSC_MACHINE_EPSILON * absolute && again[at] == y[at],
                PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s: row %" PetscInt_FMT " is wrong", name, row);
   }
   const auto tiles = workspace.Read();

@@ -58,12 +58,14 @@ static PetscErrorCode TestShortage(Mat H, Vec x, Vec y)
   PetscCheck(cudaGetLastError() == cudaErrorMemoryAllocation, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The pool has no limit");
   SalvoCallCUDA(cudaFreeAsync(fillers[--count], NULL));
   for (int round = 0; round < 4; round++) {
+    PetscErrorCode (*const transposed)(Mat, Vec, Vec) = round < 2 ? MatMultTranspose : MatMultHermitianTranspose;
+
     PetscCall(MatMult(A, x, y));
     PetscCall(MatMult(H, x, expected));
-    PetscCall(VectorsCompare("A product in place", y, expected, 1e-14));
-    PetscCall(round % 2 ? MatMultTransposeAdd(A, x, x, y) : MatMultTranspose(A, x, y));
-    PetscCall(round % 2 ? MatMultTransposeAdd(H, x, x, expected) : MatMultTranspose(H, x, expected));
-    PetscCall(VectorsCompare("A product in place", y, expected, 1e-14));
+    PetscCall(VectorsCompare("A product in place", y, expected, ROUNDING(1e-14)));
+    PetscCall(round % 2 ? MatMultTransposeAdd(A, x, x, y) : transposed(A, x, y));
+    PetscCall(round % 2 ? MatMultTransposeAdd(H, x, x, expected) : transposed(H, x, expected));
+    PetscCall(VectorsCompare("A product in place", y, expected, ROUNDING(1e-14)));
   }
   PetscCall(EventsExpect("SalvoSpMVPlan", 0, "Short of memory"));
   PetscCall(EventsExpect("SalvoSpMVTrans", 0, "Short of memory"));
@@ -85,7 +87,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscLogDefaultBegin());
   PetscCall(SalvoInitializePackage());
-  PetscCall(WorkloadCreate("convdiff2d:200", &H));
+  PetscCall(WorkloadCreateWithPhases("convdiff2d:200", PETSC_FALSE, &H));
   PetscCall(MatGetSize(H, &n, NULL));
   PetscCall(VecCreateSeqCUDA(PETSC_COMM_SELF, n, &x));
   PetscCall(VecDuplicate(x, &y));

@@ -14,6 +14,7 @@ static PetscErrorCode Solve(Mat A, Vec *x, PetscInt *iterations)
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
+  PetscCall(KSPSetTolerances(ksp, SALVO_BY_PRECISION(1e-10, 1e-4), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPSetFromOptions(ksp));
   PetscCall(KSPSolve(ksp, b, *x));
   PetscCall(KSPGetIterationNumber(ksp, iterations));
@@ -55,7 +56,7 @@ int main(int argc, char **argv)
     PetscCall(MatConvert(H, MATAIJCUSPARSE, MAT_INITIAL_MATRIX, &A));
     PetscCall(Solve(A, &x, &onDevice));
     PetscCheck(onDevice == onHost, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%" PetscInt_FMT " iterations, not %" PetscInt_FMT, onDevice, onHost);
-    PetscCall(VectorsCompare("The solution", x, expected, 1e-9));
+    PetscCall(VectorsCompare("The solution", x, expected, SALVO_BY_PRECISION(1e-9, 1e-3)));
     PetscCall(TakeProducts(&products));
     PetscCall(EventsExpect("SalvoSpMV", products, "The solve"));
     PetscCall(VecDestroy(&x));
@@ -74,7 +75,7 @@ int main(int argc, char **argv)
 
   # cuSPARSE 12.6.3 can hang in the Galerkin product; see docs/spmv.md.
   test:
-    args: -ksp_type cg -pc_type gamg -ksp_rtol 1e-10 -matptap_backend_cpu
+    args: -ksp_type cg -pc_type gamg -matptap_backend_cpu
     output_file: output/empty.out
 
 TEST*/

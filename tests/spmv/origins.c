@@ -148,7 +148,7 @@ int main(int argc, char **argv)
   PetscCall(PetscLogDefaultBegin());
   PetscCall(SalvoInitializePackage());
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-salvo_spmv", &on, NULL));
-  PetscCall(WorkloadCreate("poisson2d:50", &whole));
+  PetscCall(WorkloadCreateWithPhases("poisson2d:50", PETSC_TRUE, &whole));
   PetscCall(MatrixDistribute(whole, MATAIJ, &H));
   PetscCall(MatrixDistribute(whole, MATAIJCUSPARSE, &A));
   PetscCall(Check("MatSetValues", A));

@@ -47,7 +47,7 @@ static PetscErrorCode ShapeCreate(const Shape *shape, uint64_t state, Mat *A)
       const PetscInt width = shape->columns / lengths[i];
       const PetscInt column = shape->banded ? i + k : k * width + (PetscInt)(RandomUniform(&state) * width);
 
-      PetscCall(MatSetValue(*A, i, column, 2 * RandomUniform(&state) - 1, INSERT_VALUES));
+      PetscCall(MatSetValue(*A, i, column, RandomScalar(&state), INSERT_VALUES));
     }
   PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
@@ -76,7 +76,7 @@ static PetscErrorCode TestWorkload(const char *name, void *context)
   Mat whole;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(name, &whole));
+  PetscCall(WorkloadCreateWithPhases(name, PETSC_FALSE, &whole));
   PetscCall(Consume(name, &whole));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

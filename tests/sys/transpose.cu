@@ -4,19 +4,24 @@ static const char help[] = "Checks the warp transposes, for sizes that are odd, 
 #include <initializer_list>
 #include "sys/cuda/transpose.cuh"
 
+__device__ SalvoScalar Item(int number)
+{
+  return SalvoFromParts(number, -2 * number);
+}
+
 // Each thread adds one, and the registers that are wrong after either direction.
 template <int M>
 __global__ void Check(int *wrong)
 {
-  const int lane = threadIdx.x % 32;
-  double    items[M];
-  int       count = 0;
+  const int   lane = threadIdx.x % 32;
+  SalvoScalar items[M];
+  int         count = 0;
 
-  for (int j = 0; j < M; j++) items[j] = 32 * j + lane;
+  for (int j = 0; j < M; j++) items[j] = Item(32 * j + lane);
   salvo::WarpTranspose<M>::ToOwned(items);
-  for (int i = 0; i < M; i++) count += items[i] != M * lane + i;
+  for (int i = 0; i < M; i++) count += items[i] != Item(M * lane + i);
   salvo::WarpTranspose<M>::ToStriped(items);
-  for (int j = 0; j < M; j++) count += items[j] != 32 * j + lane;
+  for (int j = 0; j < M; j++) count += items[j] != Item(32 * j + lane);
   atomicAdd(wrong + M, count + 1);
 }
 

@@ -12,5 +12,12 @@
     output_file: output/empty.out
     args: -mat_type aijcusparse -vec_type cuda -pc_type sor -pc_sor_symmetric -ksp_monitor -ksp_view
     args: -ksp_orthogonalization_cgs_refinement_type refine_always
+    test:
+      suffix: double
+      requires: !single
+    test:
+      suffix: single
+      requires: single
+      env: SALVO_ROUNDING=1e-5
 
 TEST*/

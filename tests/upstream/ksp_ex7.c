@@ -12,5 +12,12 @@
     output_file: output/empty.out
     nsize: {{1 2}}
     args: -mat_type aijcusparse -ksp_monitor
+    test:
+      suffix: double
+      requires: !single
+    test:
+      suffix: single
+      requires: single
+      env: SALVO_ROUNDING=1e-5
 
 TEST*/

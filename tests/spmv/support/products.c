@@ -91,7 +91,7 @@ static PetscErrorCode CreateAbsolute(Mat H, Mat *absolute)
 
     PetscCall(MatGetInfo(blocks[b], MAT_LOCAL, &info));
     PetscCall(MatSeqAIJGetArray(blocks[b], &values));
-    for (PetscInt k = 0; k < info.nz_used; k++) values[k] = fabs(values[k]);
+    for (PetscInt k = 0; k < info.nz_used; k++) values[k] = PetscAbsScalar(values[k]);
     PetscCall(MatSeqAIJRestoreArray(blocks[b], &values));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -122,12 +122,14 @@ PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, 
     PetscCall(Apply(&forms[f], &host, &n, &expected));
     PetscCall(Apply(&forms[f], &bound, &n, &magnitude));
     for (PetscInt i = 0; i < n; i++) {
-      const PetscReal tolerance = 64 * PETSC_MACHINE_EPSILON * magnitude[i];
+      /* Some matrices of the collection underflow in single precision. */
+      const PetscReal tolerance = 64 * PETSC_MACHINE_EPSILON * PetscRealPart(magnitude[i]) + SALVO_SINGLE * SALVO_REAL_MIN;
 
-      PetscCheck(fabs(first[f][i] - expected[i]) <= tolerance && fabs(again[i] - expected[i]) <= tolerance &&
+      PetscCheck(PetscAbsScalar(first[f][i] - expected[i]) <= tolerance && PetscAbsScalar(again[i] - expected[i]) <= tolerance &&
                      (!repeats || again[i] == first[f][i]),
-                 PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s: %s gave %.17g and then %.17g in row %" PetscInt_FMT ", not %.17g", situation,
-                 forms[f].name, first[f][i], again[i], i, expected[i]);
+                 PETSC_COMM_SELF, PETSC_ERR_PLIB,
+                 "%s: %s gave " SCALAR_FMT " and then " SCALAR_FMT " in row %" PetscInt_FMT ", not " SCALAR_FMT, situation, forms[f].name,
+                 SCALAR_PARTS(first[f][i]), SCALAR_PARTS(again[i]), i, SCALAR_PARTS(expected[i]));
     }
     PetscCall(PetscFree(first[f]));
     PetscCall(PetscFree(again));
