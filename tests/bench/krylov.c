@@ -1,5 +1,5 @@
 static const char help[] = "Times whole Krylov iterations, and a solve with GAMG, against PETSc's CUDA types.\n"
-                           "  -sides 22,46,100,160 -gamg_sides 32,48 -gamg_rounds 9\n";
+                           "  -sides 22,46,100,160 -gamg_sides 32,48 -gamg_rounds 41\n";
 
 #include <petscksp.h>
 #include "support/compare.h"
@@ -46,10 +46,10 @@ static PetscErrorCode Solve(void *context)
   return KSPSolve(s->ksp, s->b, s->x);
 }
 
-static PetscErrorCode CompareAndDestroy(Solver solvers[2], PetscReal tolerance)
+static PetscErrorCode CompareAndDestroy(Solver solvers[2])
 {
   PetscFunctionBeginUser;
-  PetscCall(VectorsCompare("A solution", solvers[1].x, solvers[0].x, tolerance));
+  PetscCall(VectorsCompare("A solution", solvers[1].x, solvers[0].x, SALVO_BY_PRECISION(1e-8, 1e-2)));
   for (int salvo = 0; salvo < 2; salvo++) PetscCall(VecDestroy(&solvers[salvo].x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -96,11 +96,32 @@ static PetscErrorCode Row(KSPType method, const char *generator, PetscInt side, 
     PetscCall(TimeIteration(s, &times[salvo]));
     PetscCall(SolverDestroy(s));
   }
-  PetscCall(CompareAndDestroy(solvers, 1e-8));
+  PetscCall(CompareAndDestroy(solvers));
   printf("%-6s %-15s %7.1f %7.1f %5.2fx %7.1f %7.1f\n", method, name, times[0], times[1], RatiosAdd(ratios, times[0], times[1]),
          first / ITERATIONS, unfused);
   PetscCall(MatDestroy(&H));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The sign test, which assumes nothing of the scatter: the chance that one of two equal sides wins at most this many rounds. */
+static double ChanceOfAtMost(int wins, int rounds)
+{
+  double chance = 0;
+
+  for (int k = 0; k <= wins; k++) chance += exp(lgamma(rounds + 1) - lgamma(k + 1) - lgamma(rounds - k + 1) - rounds * log(2));
+  return chance;
+}
+
+static void PrintGain(int rounds, double gains[])
+{
+  const double median = Median(rounds, gains);
+  int          lost = 0, tail = 0;
+
+  while (lost < rounds && gains[lost] <= 0) lost++;
+  while (ChanceOfAtMost(tail + 1, rounds) <= 0.025) tail++;
+  printf("Salvo's median gain in a round: %.1f ms (%.0f%% confidence: %.1f to %.1f); faster in %d of %d rounds, p = %.1g\n", median * 1e-3,
+         100 * (1 - 2 * ChanceOfAtMost(tail, rounds)), gains[tail] * 1e-3, gains[rounds - 1 - tail] * 1e-3, rounds - lost, rounds,
+         ChanceOfAtMost(lost, rounds));
 }
 
 /* The two sides take turns, since most of the set-up is the same work on the host and its time drifts. The first round loads kernels. */
@@ -108,7 +129,6 @@ static PetscErrorCode TimeGAMG(PetscInt side, int rounds)
 {
   char    name[64];
   double *whole[2], *again[2], *gains;
-  int     won = 0;
   Solver  solvers[2];
   Mat     H;
 
@@ -122,26 +142,22 @@ static PetscErrorCode TimeGAMG(PetscInt side, int rounds)
       Solver   *s = &solvers[salvo];
 
       PetscCall(SolverCreate(H, (PetscBool)salvo, KSPCG, PCGAMG, s));
-      PetscCall(KSPSetTolerances(s->ksp, 1e-10, 0, PETSC_CURRENT, PETSC_CURRENT));
+      PetscCall(KSPSetTolerances(s->ksp, SALVO_BY_PRECISION(1e-10, 1e-4), 0, PETSC_CURRENT, PETSC_CURRENT));
       PetscCall(KSPSetFromOptions(s->ksp));
       PetscCall(CompareTimeOnce(Solve, s, &whole[salvo][round]));
       PetscCall(CompareTimeOnce(Solve, s, &again[salvo][round]));
       PetscCall(SolverDestroy(s));
     }
-    PetscCall(CompareAndDestroy(solvers, 1e-8));
+    PetscCall(CompareAndDestroy(solvers));
     gains[round] = whole[0][round] - whole[1][round];
-    won += round && gains[round] > 0;
   }
   for (int salvo = 0; salvo < 2; salvo++) {
-    PetscCall(PetscSortReal(rounds, whole[salvo] + 1));
-    PetscCall(PetscSortReal(rounds, again[salvo] + 1));
+    const double median = Median(rounds, whole[salvo] + 1);
+
     printf("CG with GAMG, %s, %s: set-up and solve %.1f ms (%.1f to %.1f), another solve %.2f ms\n", name, salvo ? "Salvo" : "PETSc",
-           whole[salvo][(rounds + 1) / 2] * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][rounds] * 1e-3,
-           again[salvo][(rounds + 1) / 2] * 1e-3);
+           median * 1e-3, whole[salvo][1] * 1e-3, whole[salvo][rounds] * 1e-3, Median(rounds, again[salvo] + 1) * 1e-3);
   }
-  PetscCall(PetscSortReal(rounds, gains + 1));
-  printf("Salvo's gain in a round: %.1f ms (%.1f to %.1f); faster in %d of %d\n", gains[(rounds + 1) / 2] * 1e-3, gains[1] * 1e-3,
-         gains[rounds] * 1e-3, won, rounds);
+  PrintGain(rounds, gains + 1);
   fflush(stdout);
   PetscCall(PetscFree5(whole[0], whole[1], again[0], again[1], gains));
   PetscCall(MatDestroy(&H));
@@ -150,7 +166,7 @@ static PetscErrorCode TimeGAMG(PetscInt side, int rounds)
 
 int main(int argc, char **argv)
 {
-  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2, rounds = 9;
+  PetscInt  sides[LIST] = {22, 46, 100, 160}, gamgSides[LIST] = {32, 48}, count = 4, gamgCount = 2, rounds = 41;
   Ratios    ratios[] = {{.name = "GMRES(30)"}, {.name = "CG"}};
   PetscBool present, chosen;
   Card      card;

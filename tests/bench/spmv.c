@@ -28,7 +28,7 @@ static PetscErrorCode Time(Product *p, PetscBool transposed, double *microsecond
   p->transposed = transposed;
   PetscCall(VecSet(p->y[transposed], NAN));
   PetscCall(CompareTime(Multiply, p, microseconds));
-  PetscCall(VectorsCompare("A product", p->y[transposed], p->expected[transposed], 1e-12));
+  PetscCall(VectorsCompare("A product", p->y[transposed], p->expected[transposed], ROUNDING(1e-12)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,11 +83,9 @@ static PetscErrorCode TimeSalvo(Mat H, Product *p, Costs costs[2])
   }
   for (int t = 0; t < 2; t++) {
     PetscCall(Time(p, (PetscBool)t, &costs[t].steady));
-    PetscCall(PetscSortReal(ROUNDS, plan[t]));
-    PetscCall(PetscSortReal(ROUNDS, values[t]));
     costs[t].first = first[t][0];
-    costs[t].plan = plan[t][ROUNDS / 2] / costs[t].steady;
-    costs[t].values = values[t][ROUNDS / 2] / costs[t].steady;
+    costs[t].plan = Median(ROUNDS, plan[t]) / costs[t].steady;
+    costs[t].values = Median(ROUNDS, values[t]) / costs[t].steady;
   }
   PetscCall(MatDestroy(&p->A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -104,7 +102,7 @@ static PetscErrorCode Row(const char *name, void *context)
   Mat      H;
 
   PetscFunctionBeginUser;
-  PetscCall(WorkloadCreate(name, &H));
+  PetscCall(WorkloadCreateWithPhases(name, PETSC_FALSE, &H));
   PetscCall(MatGetSize(H, &sizes[0], &sizes[1]));
   PetscCall(MatGetInfo(H, MAT_LOCAL, &info));
   PetscCall(CompareUseSalvo(PETSC_FALSE));
@@ -120,7 +118,8 @@ static PetscErrorCode Row(const char *name, void *context)
   PetscCall(CompareUseSalvo(PETSC_TRUE));
   PetscCall(TimeSalvo(H, &p, salvo));
 
-  printf("%-17.17s %8.0f %6.1f", name, info.nz_used, 8e6 * (info.nz_used + sizes[0] + sizes[1]) / table->card.bandwidth);
+  printf("%-17.17s %8.0f %6.1f", name, info.nz_used,
+         1e6 * sizeof(PetscScalar) * (info.nz_used + sizes[0] + sizes[1]) / table->card.bandwidth);
   for (int t = 0; t < 2; t++) {
     printf(" | %6.1f", peer[t]);
     if (t) printf(" %6.1f", peer[2]);

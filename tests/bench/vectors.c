@@ -3,32 +3,34 @@ static const char help[] = "Times multi-vector operations against PETSc's and ag
 
 #include <petscdevice_cuda.h>
 #include <salvo/private/sys.h>
+#include "cudascalar.h"
 #include "support/compare.h"
 
 enum { MOST = 256, SHIFT = 97 };
-enum { PETSC, CUBLAS, SALVO, SIDES };
+enum { PETSC, PEER, SALVO, SIDES };
 
 /* X and Y both as vectors and as blocks with the same entries. PETSc's operations go through stock, a copy of y[0]. */
 typedef struct {
   PetscInt       n, nx, ny, ld;
   int            side;
   Vec           *x, *y, stock, blockX, blockY, blockC, blockG;
-  PetscScalar   *X, *Y, *deviceC, *deviceG, C[MOST * MOST], G[SIDES][MOST * MOST];
+  CudaScalar    *X, *Y, *deviceC, *deviceG;
+  PetscScalar    C[MOST * MOST], G[SIDES][MOST * MOST];
   cublasHandle_t cublas;
 } Problem;
 
 static PetscErrorCode Dots(void *context)
 {
-  Problem     *p = context;
-  const double one = 1, zero = 0;
+  Problem         *p = context;
+  const CudaScalar one = CUDA_SCALAR(1), zero = CUDA_SCALAR(0);
 
   PetscFunctionBeginUser;
-  if (p->side == CUBLAS) {
-    if (p->ny == 1) PetscCallCUBLAS(cublasDgemv(p->cublas, CUBLAS_OP_T, p->n, p->nx, &one, p->X, p->ld, p->Y, 1, &zero, p->deviceG, 1));
+  if (p->side == PEER) {
+    if (p->ny == 1) PetscCallCUBLAS(CUBLAS(gemv)(p->cublas, CUBLAS_OP_C, p->n, p->nx, &one, p->X, p->ld, p->Y, 1, &zero, p->deviceG, 1));
     else
       PetscCallCUBLAS(
-          cublasDgemm(p->cublas, CUBLAS_OP_T, CUBLAS_OP_N, p->nx, p->ny, p->n, &one, p->X, p->ld, p->Y, p->ld, &zero, p->deviceG, p->nx));
-    SalvoCallCUDA(cudaMemcpy(p->G[CUBLAS], p->deviceG, p->nx * p->ny * sizeof(PetscScalar), cudaMemcpyDeviceToHost));
+          CUBLAS(gemm)(p->cublas, CUBLAS_OP_C, CUBLAS_OP_N, p->nx, p->ny, p->n, &one, p->X, p->ld, p->Y, p->ld, &zero, p->deviceG, p->nx));
+    SalvoCallCUDA(cudaMemcpy(p->G[PEER], p->deviceG, p->nx * p->ny * sizeof(PetscScalar), cudaMemcpyDeviceToHost));
   } else if (p->ny == 1) PetscCall(VecMDot(p->side == SALVO ? p->y[0] : p->stock, p->nx, p->x, p->G[p->side]));
   else PetscCall(VecSalvoBlockDot(p->nx, p->x, p->ny, p->y, p->G[SALVO]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -37,31 +39,34 @@ static PetscErrorCode Dots(void *context)
 /* cuBLAS finds its coefficients on the device already. */
 static PetscErrorCode Update(void *context)
 {
-  Problem     *p = context;
-  const double one = 1;
+  Problem         *p = context;
+  const CudaScalar one = CUDA_SCALAR(1);
 
   PetscFunctionBeginUser;
-  if (p->side == CUBLAS) {
-    if (p->ny == 1) PetscCallCUBLAS(cublasDgemv(p->cublas, CUBLAS_OP_N, p->n, p->nx, &one, p->X, p->ld, p->deviceC, 1, &one, p->Y, 1));
+  if (p->side == PEER) {
+    if (p->ny == 1) PetscCallCUBLAS(CUBLAS(gemv)(p->cublas, CUBLAS_OP_N, p->n, p->nx, &one, p->X, p->ld, p->deviceC, 1, &one, p->Y, 1));
     else
       PetscCallCUBLAS(
-          cublasDgemm(p->cublas, CUBLAS_OP_N, CUBLAS_OP_N, p->n, p->ny, p->nx, &one, p->X, p->ld, p->deviceC, p->nx, &one, p->Y, p->ld));
+          CUBLAS(gemm)(p->cublas, CUBLAS_OP_N, CUBLAS_OP_N, p->n, p->ny, p->nx, &one, p->X, p->ld, p->deviceC, p->nx, &one, p->Y, p->ld));
   } else if (p->ny == 1) PetscCall(VecMAXPY(p->side == SALVO ? p->y[0] : p->stock, p->nx, p->C, p->x));
   else PetscCall(VecSalvoBlockAXPY(p->ny, p->y, p->nx, p->x, p->C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateBlock(PetscInt length, Vec *block, PetscScalar **array)
+static PetscErrorCode CreateBlock(PetscInt length, Vec *block, CudaScalar **array)
 {
+  PetscScalar *entries;
+
   PetscFunctionBeginUser;
   PetscCall(VecCreateSeqCUDA(PETSC_COMM_SELF, length, block));
-  PetscCall(VecCUDAGetArrayWrite(*block, array));
-  PetscCall(VecCUDARestoreArrayWrite(*block, &(PetscScalar *){*array}));
+  PetscCall(VecCUDAGetArrayWrite(*block, &entries));
+  *array = (CudaScalar *)entries;
+  PetscCall(VecCUDARestoreArrayWrite(*block, &entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Each vector is another window on one random sequence. */
-static PetscErrorCode Fill(const Problem *p, Vec random, PetscInt window, Vec v, PetscScalar *column)
+static PetscErrorCode Fill(const Problem *p, Vec random, PetscInt window, Vec v, CudaScalar *column)
 {
   const PetscScalar *from;
   PetscScalar       *to;
@@ -98,7 +103,7 @@ static PetscErrorCode ProblemCreate(Vec random, Problem *p)
   for (PetscInt i = 0; i < p->nx; i++) PetscCall(Fill(p, random, i, p->x[i], p->X + i * p->ld));
   for (PetscInt j = 0; j < p->ny; j++) PetscCall(Fill(p, random, MOST + j, p->y[j], p->Y + j * p->ld));
   PetscCall(VecCopy(p->y[0], p->stock));
-  for (PetscInt i = 0; i < p->nx * p->ny; i++) p->C[i] = RandomUniform(&state) - 0.5;
+  for (PetscInt i = 0; i < p->nx * p->ny; i++) p->C[i] = RandomScalar(&state) / 2;
   SalvoCallCUDA(cudaMemcpy(p->deviceC, p->C, p->nx * p->ny * sizeof(PetscScalar), cudaMemcpyHostToDevice));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,12 +123,13 @@ static PetscErrorCode ProblemDestroy(Problem *p)
 static PetscErrorCode Check(Problem *p, double first[2])
 {
   PetscFunctionBeginUser;
-  for (p->side = p->ny == 1 ? PETSC : CUBLAS; p->side < SIDES; p->side++) {
+  for (p->side = p->ny == 1 ? PETSC : PEER; p->side < SIDES; p->side++) {
     PetscCall(CompareTimeOnce(Update, p, &first[1]));
     PetscCall(CompareTimeOnce(Dots, p, &first[0]));
   }
   for (PetscInt i = 0; i < p->nx * p->ny; i++)
-    PetscCheck(fabs(p->G[SALVO][i] - p->G[CUBLAS][i]) < 1e-13 * p->n, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Salvo and cuBLAS disagree");
+    PetscCheck(PetscAbsScalar(p->G[SALVO][i] - p->G[PEER][i]) < SALVO_BY_PRECISION(1e-13, 1e-5) * p->n, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+               "Salvo and cuBLAS disagree");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -141,13 +147,14 @@ static PetscErrorCode Row(const Card *card, Vec random, PetscInt n, PetscInt nx,
   PetscCall(Check(&p, first));
   printf("%9d %3d %3d", (int)n, (int)nx, (int)ny);
   for (int update = 0; update < 2; update++) {
-    const double least = 1e6 * fmax(8.0 * n * (nx + ny + update * ny) / card->bandwidth, 2.0 * n * nx * ny / card->flopRate);
+    const double least = 1e6 * fmax((double)sizeof(PetscScalar) * n * (nx + ny + update * ny) / card->bandwidth,
+                                    FLOPS_PER_TERM * n * nx * ny / card->flopRate);
 
     times[PETSC] = NAN;
-    for (p.side = ny == 1 ? PETSC : CUBLAS; p.side < SIDES; p.side++) PetscCall(CompareTime(update ? Update : Dots, &p, &times[p.side]));
+    for (p.side = ny == 1 ? PETSC : PEER; p.side < SIDES; p.side++) PetscCall(CompareTime(update ? Update : Dots, &p, &times[p.side]));
     if (ny == 1) RatiosAdd(&ratios[2 * update], times[PETSC], times[SALVO]);
-    RatiosAdd(&ratios[2 * update + 1], times[CUBLAS], times[SALVO]);
-    printf(" | %7.1f %7.1f %7.1f %6.0f %7.1f %3.0f%%", times[PETSC], times[CUBLAS], times[SALVO], first[update], least,
+    RatiosAdd(&ratios[2 * update + 1], times[PEER], times[SALVO]);
+    printf(" | %7.1f %7.1f %7.1f %6.0f %7.1f %3.0f%%", times[PETSC], times[PEER], times[SALVO], first[update], least,
            100 * least / times[SALVO]);
   }
   printf("\n");
