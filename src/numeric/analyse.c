@@ -142,6 +142,8 @@ PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matri
   s = *solver;
   s->options = *options;
   s->engine.limit = options->memoryLimit;
+  s->held = (SalvoMatrixBuffers){
+      .work.role = SALVO_ROLE_WORK, .b.role = SALVO_ROLE_B, .x.role = SALVO_ROLE_X, .residual.role = SALVO_ROLE_RESIDUAL};
   s->matrix = *matrix;
   *matrix = (SalvoMatrix){0};
   PetscCall(SalvoOrderCreate(n, &s->grouping));

@@ -1,5 +1,4 @@
 /* A batch of dense matrices, sorted into the sets that one kernel each serves. */
-#include <salvo/private/blocks.h>
 #include "numeric.h"
 
 enum { CLASSES = SALVO_DENSE_MOST / 4, MOST_COLUMNS = 65535 };

@@ -1,5 +1,4 @@
 /* The blocks of a matrix: extracts them, has them factored as a dense or a sparse batch, and gathers and scatters their vectors. */
-#include <salvo/private/blocks.h>
 #include "numeric.h"
 
 /* Blocks are dense if that takes at most so many entries for each row, or for each of their own entries. */
@@ -15,53 +14,6 @@ static PetscErrorCode CheckMemory(const SalvoEngine *engine)
   PetscFunctionBegin;
   PetscCheck(!engine->wanted, PETSC_COMM_SELF, PETSC_ERR_MEM, "The blocks need %zu bytes more than the %s back end has", engine->wanted,
              engine->backend->name);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Returns the number of the blocks' entries, and lists them in diagonal if that has room. place has a zero for each row of A. */
-static SalvoOffset ListEntries(const SalvoMatrix *A, const SalvoRowSets *sets, SalvoIndex *place, SalvoMatrix *diagonal)
-{
-  SalvoOffset count = 0;
-
-  for (SalvoIndex k = 0; k < sets->count; k++) {
-    const SalvoIndex first = sets->start[k], end = sets->start[k + 1];
-
-    for (SalvoIndex i = first; i < end; i++) place[sets->row[i]] = i + 1;
-    for (SalvoIndex i = first; i < end; diagonal->pattern.start[++i] = (SalvoIndex)count) {
-      for (SalvoIndex e = A->pattern.start[sets->row[i]]; e < A->pattern.start[sets->row[i] + 1]; e++) {
-        const SalvoIndex j = place[A->pattern.column[e]] - 1;
-
-        if (j >= 0 && diagonal->source) {
-          diagonal->pattern.column[count] = j;
-          diagonal->source[count] = A->source ? A->source[e] : e;
-        }
-        count += j >= 0;
-      }
-    }
-    for (SalvoIndex i = first; i < end; i++) place[sets->row[i]] = 0;
-  }
-  return count;
-}
-
-/* The block-diagonal matrix, whose values are gathered from A's. */
-static PetscErrorCode Extract(const SalvoMatrix *A, const SalvoRowSets *sets, SalvoMatrix *diagonal)
-{
-  SalvoIndex *place;
-
-  PetscFunctionBegin;
-  *diagonal = (SalvoMatrix){.pattern.n = sets->start[sets->count], .stored = A->stored};
-  PetscCall(PetscCalloc1(A->pattern.n, &place));
-  PetscCall(PetscCalloc1(diagonal->pattern.n + 1, &diagonal->pattern.start));
-
-  const SalvoOffset entries = ListEntries(A, sets, place, diagonal);
-
-  PetscCheck(entries + diagonal->pattern.n < SALVO_MOST_ENTRIES, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "The blocks have %" PetscInt64_FMT " entries; Salvo's limit for rows plus entries is %d", (PetscInt64)entries,
-             SALVO_MOST_ENTRIES);
-  PetscCall(SalvoMallocDense(entries + 1, &diagonal->pattern.column));
-  PetscCall(SalvoMallocDense(entries + 1, &diagonal->source));
-  ListEntries(A, sets, place, diagonal);
-  PetscCall(PetscFree(place));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,7 +43,6 @@ static PetscErrorCode CreateDense(const SalvoOptions *options, const SalvoMatrix
   SalvoReserve(&blocks->engine, &blocks->held.values, blocks->dense.entries * sizeof(SalvoScalar));
   PetscCall(PetscFree(source));
   PetscCall(SalvoEngineEnd(&blocks->engine));
-  PetscCall(CheckMemory(&blocks->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,7 +62,7 @@ PetscErrorCode SalvoBlocksCreate(const SalvoOptions *options, const SalvoMatrix 
     largest = PetscMax(largest, start[k + 1] - start[k]);
     squares += PetscSqr((double)(start[k + 1] - start[k]));
   }
-  PetscCall(Extract(matrix, &blocks->sets, &diagonal));
+  PetscCall(SalvoMatrixExtract(matrix, &blocks->sets, &blocks->sets, &diagonal));
   if (largest <= SALVO_DENSE_MOST && squares < INT32_MAX &&
       squares <= PetscMax(DENSE_BY_ROW * (double)rows, DENSE_BY_ENTRY * (double)diagonal.pattern.start[rows])) {
     PetscCall(CreateDense(options, &diagonal, squares, blocks));
@@ -121,6 +72,7 @@ PetscErrorCode SalvoBlocksCreate(const SalvoOptions *options, const SalvoMatrix 
     blocks->engine.backend = blocks->forest.solver->engine.backend;
   }
   PetscCall(SalvoMatrixDestroy(&diagonal));
+  PetscCall(CheckMemory(&blocks->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,4 @@
-/* Memory in a back end, and copies to and from it. Running out of it is recorded, not raised, so that the program can go on. */
+/* A back end in use: its stream, and copies to and from it. */
 #include "numeric.h"
 
 const char *const SalvoBackendNames[] = {"auto", "cuda", "host"};
@@ -59,30 +59,6 @@ PetscErrorCode SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flo
   if (PetscDefined(HAVE_DEVICE) && engine->backend->onDevice) PetscCall(PetscLogGpuFlops(flops));
   else PetscCall(PetscLogFlops(flops));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-void SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count)
-{
-  for (SalvoBuffer *buffer = buffers; buffer < buffers + count; buffer++) {
-    if (buffer->bytes) engine->backend->release(buffer->data);
-    engine->bytes -= buffer->bytes;
-    *buffer = (SalvoBuffer){0};
-  }
-}
-
-/* A buffer that has to grow loses its contents. */
-void SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes)
-{
-  if (bytes <= buffer->bytes) return;
-  SalvoRelease(engine, buffer, 1);
-  if (!engine->wanted && (!engine->limit || engine->bytes + bytes <= engine->limit)) buffer->data = engine->backend->allocate(bytes);
-  if (!buffer->data) {
-    engine->wanted += bytes;
-    return;
-  }
-  buffer->bytes = bytes;
-  engine->bytes += bytes;
-  engine->peak = PetscMax(engine->peak, engine->bytes);
 }
 
 static PetscErrorCode Copy(SalvoEngine *engine, SalvoCopy copy)

@@ -1,7 +1,6 @@
 /* Sparse blocks as one matrix of the direct solver. Its verdict is on the whole, so after a failure the blocks are halved until the
    bad ones stand alone. */
 #include <math.h>
-#include <salvo/private/blocks.h>
 #include "numeric.h"
 
 static PetscErrorCode DestroyHalves(SalvoForest *forest)

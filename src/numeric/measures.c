@@ -82,7 +82,6 @@ static PetscErrorCode MultiplyPivots(SalvoSolver *s, double *logarithm, SalvoSca
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverGetPivots(s, &pivots));
-  *phase = 1;
   for (SalvoIndex k = 0; k < n; k++) {
     MultiplyBy(&product, SalvoAbs(pivots[k]));
     *phase = SalvoWithPhase(1, *phase * pivots[k]);
@@ -102,8 +101,8 @@ static PetscErrorCode MultiplyPivots(SalvoSolver *s, double *logarithm, SalvoSca
 PetscErrorCode SalvoSolverDeterminant(SalvoSolver *s, SalvoScalar *logarithm, PetscInt *sign)
 {
   PetscInt    signs[3] = {0, 1, 0};
-  SalvoScalar phase;
-  double      size;
+  SalvoScalar phase = 1;
+  double      size = 0;
 
   PetscFunctionBegin;
   if (!SalvoIsSingular(s->failure)) PetscCall(SalvoSolverInertia(s, signs));

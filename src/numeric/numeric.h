@@ -1,7 +1,7 @@
 /* What the solver's files share. */
 #pragma once
 
-#include <salvo/private/solver.h>
+#include <salvo/private/blocks.h>
 
 /* A tolerance for double precision, in this build's. */
 #define SALVO_SCALED(tolerance) ((SalvoReal)((tolerance) / DBL_EPSILON * SALVO_EPSILON))
@@ -38,14 +38,16 @@ typedef enum {
   SALVO_VERDICT_GOOD
 } SalvoVerdict;
 
-/* engine.c. After a failed allocation engine->wanted is set and the buffer is empty. */
+/* buffers.c. After a failed allocation engine->wanted is set and the buffer is empty. */
+PETSC_INTERN void SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes);
+PETSC_INTERN void SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count);
+
+/* engine.c */
 PETSC_INTERN PetscErrorCode      SalvoFindDevice(SalvoBackendChoice choice, const char **noDevice);
 PETSC_INTERN const SalvoBackend *SalvoBackendFor(PetscBool onDevice);
 PETSC_INTERN SalvoOperand        SalvoReachable(SalvoEngine *engine, SalvoOperand operand, SalvoBuffer *buffer, SalvoOffset rows,
                                                 PetscInt columns);
 PETSC_INTERN PetscErrorCode      SalvoEngineLogFlops(const SalvoEngine *engine, PetscLogDouble flops);
-PETSC_INTERN void                SalvoReserve(SalvoEngine *engine, SalvoBuffer *buffer, size_t bytes);
-PETSC_INTERN void                SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count);
 PETSC_INTERN PetscErrorCode      SalvoUpload(SalvoEngine *engine, SalvoBuffer *buffer, const void *from, size_t bytes);
 PETSC_INTERN PetscErrorCode      SalvoMirror(SalvoEngine *engine, SalvoBuffer *buffer, void *from, size_t bytes);
 PETSC_INTERN PetscErrorCode      SalvoDownload(SalvoEngine *engine, void *to, const void *from, size_t bytes);
@@ -68,6 +70,10 @@ static inline SalvoOperand SalvoFromColumn(SalvoOperand operand, PetscInt column
 PETSC_INTERN PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed);
 PETSC_INTERN PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order);
 
+/* extract.c */
+PETSC_INTERN PetscErrorCode SalvoMatrixExtract(const SalvoMatrix *A, const SalvoRowSets *rows, const SalvoRowSets *columns,
+                                               SalvoMatrix *part);
+
 /* choose.c */
 PETSC_INTERN PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoChooseBackend(SalvoSolver *solver);
@@ -79,7 +85,8 @@ PETSC_INTERN PetscErrorCode SalvoSolverShift(SalvoSolver *solver, SalvoReal shif
 PETSC_INTERN PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *solver, SalvoScalar **values);
 
 /* resident.c */
-PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver, SalvoOffset arenaSize);
+PETSC_INTERN PetscErrorCode SalvoSolverScale(SalvoSolver *solver, PetscBool forSearch);
+PETSC_INTERN SalvoScalar   *SalvoSolverReserveArena(SalvoSolver *solver, SalvoOffset room);
 PETSC_INTERN PetscErrorCode SalvoSolverGetPivots(SalvoSolver *solver, SalvoScalar **pivots);
 PETSC_INTERN PetscErrorCode SalvoSolverRunStages(SalvoSolver *solver, SalvoReal nullPivot, SalvoReal nullColumn);
 PETSC_INTERN PetscErrorCode SalvoSolverSweep(SalvoSolver *solver, int kind, PetscBool accumulate, PetscInt columns, SalvoOperand b,

@@ -61,17 +61,31 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Readies everything for a factorization or a pivot search. The scaled entries go at the end of an arena of this size. */
-PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
+/* Returns room for that many entries, which is free until a factorization starts. */
+SalvoScalar *SalvoSolverReserveArena(SalvoSolver *s, SalvoOffset room)
+{
+  const SalvoPlan  *plan = &s->plan;
+  const SalvoOffset own = plan->detached ? plan->factorSize : PetscMax(plan->arenaSize, room);
+
+  SalvoReserve(&s->engine, &s->planned.arena, own * sizeof(SalvoScalar));
+  if (plan->detached) SalvoReserve(&s->engine, &s->held.work, PetscMax(plan->arenaSize - own, room) * sizeof(SalvoScalar));
+  return plan->detached ? s->held.work.data : s->planned.arena.data;
+}
+
+/* Readies everything for a factorization or a pivot search. The scaled entries go at the end of the arena, and are all that a search has
+   in it. */
+PetscErrorCode SalvoSolverScale(SalvoSolver *s, PetscBool forSearch)
 {
   const SalvoIndex n = s->matrix.pattern.n;
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverMakeMatrixResident(s));
   PetscCall(MakePlanResident(s));
-  SalvoReserve(&s->engine, &s->planned.arena, arenaSize * sizeof(SalvoScalar));
+  if (forSearch) SalvoReserve(&s->engine, &s->planned.arena, s->plan.entryCount * sizeof(SalvoScalar));
+  else SalvoSolverReserveArena(s, 0);
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
   s->factors.arena = s->planned.arena.data;
+  s->factors.blocks = s->plan.detached && !forSearch ? (SalvoScalar *)s->held.work.data - s->plan.factorSize : s->factors.arena;
   s->factors.hermitian = s->hermitian;
   s->factors.columns = s->columns.start ? &s->columns : NULL;
 
@@ -89,7 +103,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
       .exponent = counters.exponent,
       .values = s->held.values.data,
       .sources = s->planned.sources.data,
-      .scaled = s->factors.arena + arenaSize - s->plan.entryCount,
+      .scaled = s->factors.blocks + (forSearch ? 0 : s->plan.arenaSize - s->plan.entryCount),
       .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + (s->matrix.symmetric ? 0 : n)},
       .status = counters.status,
   };
@@ -105,7 +119,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, SalvoOffset arenaSize)
 PetscErrorCode SalvoSolverRunStages(SalvoSolver *s, SalvoReal nullPivot, SalvoReal nullColumn)
 {
   PetscFunctionBegin;
-  PetscCall(SalvoSolverScale(s, s->plan.arenaSize));
+  PetscCall(SalvoSolverScale(s, PETSC_FALSE));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(s->projector); k++) s->projector[k][0].ready = PETSC_FALSE;
 
@@ -136,7 +150,7 @@ PetscErrorCode SalvoSolverGetPivots(SalvoSolver *s, SalvoScalar **pivots)
 /* The contribution blocks and the scaled entries are dead by now, so a workspace that fits above the factors costs nothing. */
 static SalvoScalar *Workspace(SalvoSolver *s, SalvoOffset entries)
 {
-  if (s->plan.factorSize + entries <= s->plan.arenaSize) return s->factors.arena + s->plan.factorSize;
+  if (!s->plan.detached && s->plan.factorSize + entries <= s->plan.arenaSize) return s->factors.arena + s->plan.factorSize;
   SalvoReserve(&s->engine, &s->held.work, entries * sizeof(SalvoScalar));
   return s->held.work.data;
 }

@@ -8,7 +8,6 @@ typedef struct {
   const SalvoPattern *A;
   SalvoScalar        *values;           /* [entries] */
   SalvoIndex          size[2], *row[2]; /* each part's rows of A */
-  SalvoIndex         *part, *place;     /* [n] each row's part, and its place there */
 } Split;
 
 /* What the passes hold in the interior's back end. */
@@ -28,43 +27,25 @@ static PetscErrorCode SplitCreate(const SalvoSchur *schur, SalvoSolver *whole, S
   PetscCall(SalvoEngineBegin(&whole->engine));
   PetscCall(SalvoSolverGetHostValues(whole, &split->values));
   PetscCall(SalvoEngineEnd(&whole->engine));
-  PetscCall(PetscCalloc3(n, &split->row[INTERIOR], n, &split->part, n, &split->place));
-  for (SalvoIndex k = 0; k < schur->size; k++) {
-    split->part[schur->set[k]] = SET;
-    split->place[schur->set[k]] = k;
-  }
+  PetscCall(PetscCalloc1(n, &split->row[INTERIOR]));
+
+  SalvoIndex *const interior = split->row[INTERIOR]; /* first, a mark on each row of the set */
+
+  for (SalvoIndex k = 0; k < schur->size; k++) interior[schur->set[k]] = -1;
   for (SalvoIndex i = 0; i < n; i++) {
-    if (split->part[i] == INTERIOR) split->row[INTERIOR][split->place[i] = split->size[INTERIOR]++] = i;
+    if (interior[i] >= 0) interior[split->size[INTERIOR]++] = i;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* One of the four blocks, whose source is in A. Its pattern need not be square. */
+/* One of the four blocks, whose source is in the split's values. */
 static PetscErrorCode Extract(const Split *split, int rows, int columns, SalvoMatrix *block)
 {
-  const SalvoPattern *A = split->A;
+  const SalvoMatrix whole = {.pattern = *split->A, .stored = split->A->start[split->A->n]};
+  SalvoIndex        start[2][2] = {{0, split->size[rows]}, {0, split->size[columns]}};
 
-  PetscFunctionBegin;
-  *block = (SalvoMatrix){.pattern.n = split->size[rows], .stored = A->start[A->n]};
-  PetscCall(PetscCalloc1(block->pattern.n + 1, &block->pattern.start));
-  for (int fill = 0; fill < 2; fill++) {
-    SalvoIndex count = 0;
-
-    for (SalvoIndex k = 0; k < block->pattern.n; block->pattern.start[++k] = count) {
-      for (SalvoIndex i = split->row[rows][k], e = A->start[i]; e < A->start[i + 1]; e++) {
-        if (split->part[A->column[e]] != columns) continue;
-        if (fill) {
-          block->pattern.column[count] = split->place[A->column[e]];
-          block->source[count] = e;
-        }
-        count++;
-      }
-    }
-    if (fill) break;
-    PetscCall(PetscMalloc1(count + 1, &block->pattern.column));
-    PetscCall(PetscMalloc1(count + 1, &block->source));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return SalvoMatrixExtract(&whole, &(SalvoRowSets){1, start[0], split->row[rows], NULL},
+                            &(SalvoRowSets){1, start[1], split->row[columns], NULL}, block);
 }
 
 static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *options, const SalvoSolver *whole, const Split *split)
@@ -195,7 +176,7 @@ static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, Salvo
     S.data[j + j * S.ld] = SalvoRealIf(whole->hermitian && !whole->complexDiagonal, S.data[j + j * S.ld]);
   }
   PetscCall(SalvoMatrixDestroy(&corner));
-  PetscCall(PetscFree3(split.row[INTERIOR], split.part, split.place));
+  PetscCall(PetscFree(split.row[INTERIOR]));
   PetscCall(PetscFree(split.values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

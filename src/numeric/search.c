@@ -219,7 +219,7 @@ PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, Salvo
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Search, 0, 0, 0, 0));
   SalvoRelease(engine, &solver->planned.arena, 1);
-  PetscCall(SalvoSolverScale(solver, solver->plan.entryCount));
+  PetscCall(SalvoSolverScale(solver, PETSC_TRUE));
   job.factors = solver->factors;
   PetscCall(SalvoOrderCreate(solver->plan.order.n, order));
   order->nodes = 0;

@@ -95,9 +95,10 @@ PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
   else if (values.onDevice == engine->backend->onDevice) PetscCall(GatherValues(s, values.data));
   else {
     /* They pass through the arena, whose factors are about to be replaced. */
-    SalvoReserve(engine, &s->planned.arena, PetscMax(s->plan.arenaSize, s->matrix.stored) * sizeof(SalvoScalar));
-    PetscCall(SalvoTransfer(engine, SalvoResident(engine, s->planned.arena.data, 0), values, s->matrix.stored, 1));
-    if (!engine->wanted) PetscCall(GatherValues(s, s->planned.arena.data));
+    SalvoScalar *room = SalvoSolverReserveArena(s, s->matrix.stored);
+
+    PetscCall(SalvoTransfer(engine, SalvoResident(engine, room, 0), values, s->matrix.stored, 1));
+    if (!engine->wanted) PetscCall(GatherValues(s, room));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,10 +12,13 @@ PetscErrorCode SalvoLendVecs(SalvoArrayUser user, Vec b, Vec x)
   PetscCall(VecGetLocalSize(b, &n));
   PetscCall(user.anywhere ? VecGetArrayReadAndMemType(b, &in, &inType) : VecGetArrayRead(b, &in));
   PetscCall(user.anywhere ? VecGetArrayWriteAndMemType(x, &out, &outType) : VecGetArrayWrite(x, &out));
-  PetscCall(user.solve(user.context, user.kind, 1, (SalvoOperand){(PetscScalar *)in, n, PetscMemTypeDevice(inType)},
-                       (SalvoOperand){out, n, PetscMemTypeDevice(outType)}));
+
+  const PetscErrorCode error = user.solve(user.context, user.kind, 1, (SalvoOperand){(PetscScalar *)in, n, PetscMemTypeDevice(inType)},
+                                          (SalvoOperand){out, n, PetscMemTypeDevice(outType)});
+
   PetscCall(user.anywhere ? VecRestoreArrayReadAndMemType(b, &in) : VecRestoreArrayRead(b, &in));
   PetscCall(user.anywhere ? VecRestoreArrayWriteAndMemType(x, &out) : VecRestoreArrayWrite(x, &out));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -31,10 +34,14 @@ PetscErrorCode SalvoLendMats(SalvoArrayUser user, Mat B, Mat X)
   PetscCall(MatDenseGetLDA(X, &ldx));
   PetscCall(user.anywhere ? MatDenseGetArrayReadAndMemType(B, &in, &inType) : MatDenseGetArrayRead(B, &in));
   PetscCall(user.anywhere ? MatDenseGetArrayAndMemType(X, &out, &outType) : MatDenseGetArray(X, &out));
-  PetscCall(user.solve(user.context, user.kind, B->cmap->N, (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
-                       (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)}));
+
+  const PetscErrorCode error =
+      user.solve(user.context, user.kind, B->cmap->N, (SalvoOperand){(PetscScalar *)in, ldb, PetscMemTypeDevice(inType)},
+                 (SalvoOperand){out, ldx, PetscMemTypeDevice(outType)});
+
   PetscCall(user.anywhere ? MatDenseRestoreArrayReadAndMemType(B, &in) : MatDenseRestoreArrayRead(B, &in));
   PetscCall(user.anywhere ? MatDenseRestoreArrayAndMemType(X, &out) : MatDenseRestoreArray(X, &out));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

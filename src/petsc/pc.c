@@ -39,8 +39,11 @@ static PetscErrorCode Analyse(PC pc, Mat A)
   PetscCall(reached ? SalvoReachCreate(A, options.deviceOperands, reached, &salvo->reach, &matrix)
                     : SalvoMatGetMatrix(A, PETSC_FALSE, &matrix));
   PetscCall(ISDestroy(&reached));
-  PetscCall(SalvoBlocksCreate(&options, &matrix, &sets, &salvo->blocks));
+
+  const PetscErrorCode error = SalvoBlocksCreate(&options, &matrix, &sets, &salvo->blocks);
+
   PetscCall(SalvoMatrixDestroy(&matrix));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -63,12 +66,30 @@ static PetscErrorCode Report(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCSetUp_Salvo(PC pc)
+static PetscErrorCode Factor(PC pc, Mat A)
 {
   PC_Salvo         *salvo = pc->data;
   SalvoStoredValues values;
-  PetscBool         known;
-  Mat               A;
+
+  PetscFunctionBegin;
+  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || salvo->converted != (A != pc->pmat)) PetscCall(Analyse(pc, A));
+  if (salvo->reach.values) PetscCall(SalvoReachFactor(A, &salvo->reach, &salvo->blocks));
+  else {
+    PetscCall(SalvoMatGetValues(A, salvo->blocks.engine.backend->onDevice, &values));
+
+    const PetscErrorCode error = SalvoBlocksFactor(&salvo->blocks, values.operand);
+
+    PetscCall(SalvoMatRestoreValues(&values));
+    PetscCall(error);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_Salvo(PC pc)
+{
+  PetscErrorCode error;
+  PetscBool      known;
+  Mat            A;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)pc->pmat, &known, MATSEQAIJ, MATSEQBAIJ, MATSEQSBAIJ, MATMPIAIJ, MATMPIBAIJ,
@@ -76,14 +97,9 @@ static PetscErrorCode PCSetUp_Salvo(PC pc)
   PetscCheck(known, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP, "PCSALVO needs an AIJ, BAIJ or SBAIJ matrix, not %s",
              ((PetscObject)pc->pmat)->type_name);
   PetscCall(SalvoMatGetReadable(pc->pmat, PETSC_FALSE, &A));
-  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || salvo->converted != (A != pc->pmat)) PetscCall(Analyse(pc, A));
-  if (salvo->reach.values) PetscCall(SalvoReachFactor(A, &salvo->reach, &salvo->blocks));
-  else {
-    PetscCall(SalvoMatGetValues(A, salvo->blocks.engine.backend->onDevice, &values));
-    PetscCall(SalvoBlocksFactor(&salvo->blocks, values.operand));
-    PetscCall(SalvoMatRestoreValues(&values));
-  }
+  error = Factor(pc, A);
   PetscCall(MatDestroy(&A));
+  PetscCall(error);
   pc->failedreason = PC_NOERROR;
   PetscCall(Report(pc));
   PetscCall(PCReduceFailedReason(pc));

@@ -182,7 +182,7 @@ static SalvoOffset LayOut(const Layout *l, SalvoOffset room, bool laterFirst)
     Lot             *lot = placed[done];
     const SalvoStage last = l->plan->stages[lot->death];
 
-    lot->offset = RoundUp(l->marks[last.first + last.count].factors, LINE);
+    lot->offset = l->plan->detached ? l->plan->factorSize : RoundUp(l->marks[last.first + last.count].factors, LINE);
     for (k = 0; k < done && placed[k]->offset < lot->offset + lot->size; k++) {
       if (placed[k]->birth <= lot->death && lot->birth <= placed[k]->death)
         lot->offset = PetscMax(lot->offset, placed[k]->offset + placed[k]->size);
@@ -209,7 +209,8 @@ static SalvoOffset LayOutWithin(const Layout *l, SalvoOffset aim)
   }
 }
 
-/* The scaled entries of A lie above the blocks. Once both are dead, their room serves a solve with one right-hand side. */
+/* The scaled entries of A lie above the blocks. Once both are dead, their room serves a solve with one right-hand side. A small matrix
+   whose blocks all fit above its factors keeps them there, so that it can share that room with others. */
 PetscErrorCode SalvoPlanMemory(const SalvoPlanner *p)
 {
   SalvoPlan        *plan = p->plan;
@@ -224,7 +225,11 @@ PetscErrorCode SalvoPlanMemory(const SalvoPlanner *p)
   PetscCall(SalvoMallocDense(fronts, &l.blocks));
   PlaceFactors(&l);
   PoolBlocks(&l, p->threads);
-  plan->arenaSize = LayOutWithin(&l, plan->factorSize + PetscMax(spare, workspace) - plan->entryCount) + plan->entryCount;
+
+  const SalvoOffset aim = plan->factorSize + PetscMax(spare, workspace) - plan->entryCount;
+
+  plan->detached = spare <= SPARE_ENTRIES && plan->factorSize + l.marks[l.markCount].blocks <= aim;
+  plan->arenaSize = (plan->detached ? LayOut(&l, aim, false) : LayOutWithin(&l, aim)) + plan->entryCount;
   plan->arenaSize = PetscMax(plan->arenaSize, plan->factorSize + workspace);
 #pragma omp parallel for num_threads(p->threads)
   for (SalvoIndex k = 0; k < fronts; k++) {

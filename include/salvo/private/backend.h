@@ -77,6 +77,7 @@ typedef struct {
   const SalvoScalar  *scaled;
   const SalvoColumns *columns; /* or NULL; if given, the arena has this layout and a stage is the whole factorization */
   SalvoScalar        *arena;
+  SalvoScalar        *blocks; /* where the contribution blocks' offsets count from: the arena, unless the plan is detached */
   SalvoScalar        *pivots; /* [n] D, with 0 for a null pivot. The sides carry its root, so only a Hermitian one's signs are applied. */
 } SalvoFactors;
 

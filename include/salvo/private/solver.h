@@ -72,9 +72,13 @@ static inline PetscBool SalvoIsSingular(SalvoFailure failure)
 /* How far pivoting has escalated for the current values. */
 typedef enum { SALVO_EFFORT_PLAN, SALVO_EFFORT_MATCH, SALVO_EFFORT_SEARCH, SALVO_EFFORT_STRICT_SEARCH } SalvoEffort;
 
+/* Workspace that is dead between calls. While it is small, all solvers in a back end use the same for each role. */
+typedef enum { SALVO_PRIVATE, SALVO_ROLE_WORK, SALVO_ROLE_B, SALVO_ROLE_X, SALVO_ROLE_RESIDUAL, SALVO_ROLES } SalvoRole;
+
 typedef struct {
-  void  *data;
-  size_t bytes; /* 0 if data is the host's own array */
+  void     *data;  /* with a role, valid only from SalvoReserve() to the end of that call on the solver */
+  size_t    bytes; /* 0 if data is the host's own array */
+  SalvoRole role;
 } SalvoBuffer;
 
 /* A back end, and the memory held in it. */

@@ -33,7 +33,8 @@ typedef struct {
 
   SalvoOffset factorSize; /* the arena begins with the factors */
   SalvoOffset arenaSize;
-  SalvoIndex  slots; /* rows of a solve's workspace; the first 2n hold the forward and the backward result */
+  PetscBool   detached; /* nothing else ever lies where the factors do, so the rest of the arena may be elsewhere */
+  SalvoIndex  slots;    /* rows of a solve's workspace; the first 2n hold the forward and the backward result */
 
   PetscLogDouble nonzeros, flops; /* without padding */
   SalvoIndex     chain;           /* diagonal tiles on the longest path of dependencies */

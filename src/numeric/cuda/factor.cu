@@ -161,7 +161,7 @@ struct TileTask {
         if (!tile.HasColumns(n / 2)) break;
         const int          j = tile.Column(n / 2, n % 2);
         const SalvoOffset  across = offsets[1][j];
-        const SalvoScalar *column = f.arena + across;
+        const SalvoScalar *column = f.blocks + across;
 #pragma unroll
         for (int i = 0; i < 4; i++)
           part[i][n - first] = across >= 0 && down[i] >= 0 && (!Symmetric || tile.Row(i) - j >= below) ? __ldcg(column + down[i]) : 0;
@@ -274,7 +274,7 @@ struct TileTask {
   __device__ void FinishBlock()
   {
     const SalvoFront  &front = job.front;
-    SalvoScalar *const block = f.arena + front.block + job.strips[0].first - front.pivots;
+    SalvoScalar *const block = f.blocks + front.block + job.strips[0].first - front.pivots;
     const int          borderRows = front.borderRows, firstColumn = job.strips[1].first - front.pivots, below = job.Diagonal() ? 0 : -Size;
 
     tile.Stream([&](int j) {

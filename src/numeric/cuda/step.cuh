@@ -223,7 +223,8 @@ struct Step {
     for (int k = 0; k < Own * Rows::Cells; k++) {
       const int row = Row(k / Rows::Cells, k % Rows::Cells);
 
-      signs[k] = f.hermitian && s.forward && row < rows ? SalvoRe(__ldg(Indexed(f.pivots, first + strip.first + row))) : 1;
+      signs[k] =
+          f.symmetric && SalvoIsHermitian(&f) && s.forward && row < rows ? SalvoRe(__ldg(Indexed(f.pivots, first + strip.first + row))) : 1;
     }
     AwaitOwn(s.forward ? 0 : s.slots);
 #pragma unroll

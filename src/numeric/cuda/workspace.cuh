@@ -38,7 +38,7 @@ struct alignas(Many ? alignof(Pair) : alignof(SalvoScalar)) Cell {
   static __device__ SalvoScalar Empty() { return SalvoFromParts(SalvoFromBits(~SalvoBits()), SalvoFromBits(~SalvoBits())); }
   static __device__ bool        IsEmpty(SalvoScalar value)
   {
-    return (SalvoHighBits(SalvoRe(value)) == ~0u) | (SalvoHighBits(SalvoIm(value)) == ~0u);
+    return (SalvoHighBits(SalvoRe(value)) == ~0u) | (SALVO_COMPLEX && SalvoHighBits(SalvoIm(value)) == ~0u);
   }
   __device__ bool IsEmpty() const { return IsEmpty(v[0]) | IsEmpty(v[Width - 1]); }
 

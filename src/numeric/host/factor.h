@@ -36,7 +36,7 @@ KERNEL uint64_t RowsInChild(const SalvoIndex *map, SalvoStrip strip)
 KERNEL void AddChild(Work *w, const SalvoChild *child, const SalvoIndex *map)
 {
   const uint64_t     rows = RowsInChild(map, w->rows), columns = RowsInChild(map, w->columns);
-  const SalvoScalar *block = w->factors->arena + child->block;
+  const SalvoScalar *block = w->factors->blocks + child->block;
   const SalvoIndex   size = child->borderRows, ld = w->ld;
   const bool         symmetric = w->factors->symmetric;
 
@@ -170,7 +170,7 @@ KERNEL void FinishBlock(const Work *w)
 {
   const SalvoFront *front = w->front;
   const SalvoIndex  rows = w->rows.rows, columns = w->columns.rows, first = w->columns.first - front->pivots, ld = w->ld;
-  SalvoScalar      *block = w->factors->arena + front->block + w->rows.first - front->pivots;
+  SalvoScalar      *block = w->factors->blocks + front->block + w->rows.first - front->pivots;
   const bool        symmetric = w->factors->symmetric, lowerOnly = w->lowerOnly;
 
   for (SalvoIndex j = 0; j < columns; j++) {

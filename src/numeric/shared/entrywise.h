@@ -11,8 +11,8 @@ SALVO_SHARED void SalvoCompareWithImage(const SalvoGather *g, SalvoIndex e, Salv
   const bool        diagonal = g->row[e] == g->column[e], stored = g->image && g->image[e] >= 0;
   const SalvoScalar image = diagonal ? value : stored ? g->from[g->image[e]] : SalvoConjIf(g->conjugate, value);
 
-  SalvoRaise(&g->defects[SALVO_OFF_SYMMETRIC], fabs(SalvoIm(value - image)));
-  SalvoRaise(&g->defects[SALVO_OFF_HERMITIAN], fabs(SalvoIm(value + image)));
+  SalvoRaise(&g->defects[SALVO_OFF_SYMMETRIC], SalvoRoughAbs(value - image - SalvoRe(value - image)));
+  SalvoRaise(&g->defects[SALVO_OFF_HERMITIAN], SalvoRoughAbs(value + image - SalvoRe(value + image)));
   if (diagonal && SalvoIm(value) != 0) SalvoRaise(&g->defects[SALVO_OFF_REAL], fabs(SalvoIm(value)) / SalvoRoughAbs(value));
 }
 
