@@ -10,9 +10,9 @@ using namespace salvo;
 namespace
 {
 
-constexpr int kOpen = SALVO_DENSE_MOST; // the step of a row that has not been a pivot
-constexpr int kPanel = 32 / Bulk;       // columns
-constexpr int kAhead = 8;               // multipliers that are loaded together
+constexpr int kOpen = SALVO_DENSE_MOST;  // the step of a row that has not been a pivot
+constexpr int kPanel = 32 / SALVO_WORDS; // columns
+constexpr int kAhead = 8;                // multipliers that are loaded together
 
 // The largest key has the pivot, to within a part in 2,000, and its row in the low bits. NaN is larger than any number.
 __device__ unsigned Key(SalvoScalar candidate, int step, int row)

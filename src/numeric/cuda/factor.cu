@@ -17,7 +17,7 @@ constexpr int LongUpdate = 256; // columns
 
 // 168 registers a thread, which a tile and a child's share of it in flight need, or all 255.
 template <int Size>
-constexpr int BlocksPerSM = (Bulk > 1 ? 256 : 384) / Tile<Size>::Threads;
+constexpr int BlocksPerSM = (SALVO_WORDS > 1 ? 256 : 384) / Tile<Size>::Threads;
 
 // What a block knows of its task. In shared memory it costs no registers, and no trip to the L2 cache after each wait.
 struct Job {
@@ -146,7 +146,7 @@ struct TileTask {
   __device__ void SubtractChild(const SalvoOffset (&offsets)[2][Size])
   {
     const int     below = Symmetric && job.Diagonal() ? 0 : -Size; // the least row - column that the block holds
-    constexpr int count = 8 / Bulk;                                // of this thread's columns in flight
+    constexpr int count = 8 / SALVO_WORDS;                         // of this thread's columns in flight
     SalvoOffset   down[4], any = -1;
 
 #pragma unroll

@@ -18,7 +18,7 @@ template <bool Many, bool Eager>
 constexpr int BlocksPerSM = CeilDiv(Eager  ? (Many ? 2 : 3)
                                     : Many ? 4
                                            : 8,
-                                    Bulk);
+                                    SALVO_WORDS);
 
 template <int Size, bool Many, bool Eager>
 __global__ void __launch_bounds__(32 * BlockWarps, BlocksPerSM<Many, Eager>)

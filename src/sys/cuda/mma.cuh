@@ -6,9 +6,6 @@
 namespace salvo
 {
 
-// Scalars of 16 bytes fill registers and shared memory twice as fast, so kernels take half as many at a time.
-constexpr int Bulk = sizeof(SalvoScalar) > 8 ? 2 : 1;
-
 __device__ inline SalvoReal WithHighBits(SalvoReal x, uint32_t high)
 {
   return SALVO_BY_PRECISION(__hiloint2double(high, __double2loint(x)), __uint_as_float(high));

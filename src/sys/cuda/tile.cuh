@@ -23,7 +23,7 @@ constexpr int Pitch = Size + 32 / sizeof(SalvoScalar);
 template <int Size, int Threads, int Count>
 __device__ inline void LoadColumns(SalvoScalar (*to)[Pitch<Size>], Operand from, int begin, int end)
 {
-  constexpr int      run = 2 / Bulk, runs = Size / run, step = Threads / runs, bytes = run * sizeof(SalvoScalar);
+  constexpr int      run = 2 / SALVO_WORDS, runs = Size / run, step = Threads / runs, bytes = run * sizeof(SalvoScalar);
   const int          row = run * (threadIdx.x % runs), k = threadIdx.x / runs, valid = row < from.stride ? end - begin - k : 0;
   const SalvoScalar *source = from.data + (SalvoOffset)(begin + k) * from.stride + row;
 
@@ -42,7 +42,7 @@ template <int Size>
 struct Tile {
   static constexpr int WarpsAcross = Size / 32; // each warp holds 32 x 32
   static constexpr int Threads = 32 * WarpsAcross * WarpsAcross;
-  static constexpr int Chunk = Size / 2 / Bulk; // columns of the operands in each of the load stream's two stages
+  static constexpr int Chunk = Size / 2 / SALVO_WORDS; // columns of the operands in each of the load stream's two stages
 
   using Columns = SalvoScalar (*)[Pitch<Size>];
   struct Staging {
@@ -192,7 +192,7 @@ struct Tile {
   {
 #pragma unroll 1
     for (int first = 0;; first += 2 * Chunk) {
-      const int end = Bulk > 1 ? min(columns, first + 2 * Chunk) : columns;
+      const int end = SALVO_WORDS > 1 ? min(columns, first + 2 * Chunk) : columns;
 
       if (first) __syncthreads();
 #pragma unroll 1
