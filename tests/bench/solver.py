@@ -42,15 +42,11 @@ CROSSOVER = [
 SOLVERS = {"speed": "salvo,cudss,mumps", "accuracy": "salvo,cudss,mumps", "small": "salvo,salvo-host,mumps,petsc"}
 GPU = any(Path("/dev").glob("nvidia*"))
 INDEX = Path(os.environ.get("SALVO_MATRICES", "../shared/matrices")) / "INDEX.tsv"
+PETSCCONF = Path(os.environ.get("PETSC_DIR", ""), os.environ.get("PETSC_ARCH", ""), "include/petscconf.h")
 PEERS = {"cudss": "cuDSS", "mumps": "MUMPS", "petsc": "PETSc"}
 MODES = ("solve", "transposed", "many")
 COLUMNS = 32
 MAX_ERROR, MAX_RESIDUAL = 1e-14, 1e-12  # in double precision
-
-
-def has_complex_scalars() -> bool:
-    header = Path(os.environ.get("PETSC_DIR", ""), os.environ.get("PETSC_ARCH", ""), "include/petscconf.h")
-    return header.is_file() and "define PETSC_USE_COMPLEX " in header.read_text()
 
 
 def scalar_bytes(record: Record) -> float:
@@ -58,23 +54,22 @@ def scalar_bytes(record: Record) -> float:
 
 
 def rounding(record: Record) -> float:
-    """The run's rounding errors over those of double precision."""
-    return 2**29 if record.get("real_bytes") == 4 else 1
+    return 2**29 if record.get("real_bytes") == 4 else 1  # its rounding errors over those of double precision
 
 
 def kinds_of(row: dict[str, str]) -> list[str]:
     """For a line of the index. Its only Hermitian matrices are positive definite."""
-    if row["symmetry"] == "hermitian" or (row["symmetry"] == "symmetric" and row["domain"].startswith("spd")):
-        return ["lu", "cholesky"]
-    return ["lu", "ldlt"] if row["symmetry"] == "symmetric" else ["lu"]
+    definite = row["symmetry"] == "hermitian" or row["domain"].startswith("spd")
+    return ["lu"] + ["cholesky" if definite else "ldlt"] * (row["symmetry"] in ("symmetric", "hermitian"))
 
 
 def solvable_matrices() -> list[str]:
+    reads_complex = PETSCCONF.is_file() and "define PETSC_USE_COMPLEX " in PETSCCONF.read_text()
     with INDEX.open() as index:
         return [
             f"{kind}={row['name']}"
             for row in csv.DictReader(index, delimiter="\t")
-            if (row["field"] != "complex" or has_complex_scalars()) and row["superlu_backward_error"] not in ("singular", "-")
+            if (row["field"] != "complex" or reads_complex) and row["superlu_backward_error"] not in ("singular", "-")
             for kind in kinds_of(row)
         ]
 

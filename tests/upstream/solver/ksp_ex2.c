@@ -1,11 +1,11 @@
-/* PETSc's Laplacian, not linked with Salvo. On the largest grid, rounding may give an error of eps cond(A) |x| = 4e-11. */
+/* PETSc's Laplacian, not linked with Salvo. On the largest grid, rounding may give an error of eps cond(A) |x| = 4e-11 in double precision. */
 #include <ksp/ksp/tutorials/ex2.c>
 
 /*TEST
 
   testset:
     requires: mumps
-    env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor SALVO_ROUNDING=4e-11
+    env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor SALVO_ROUNDING=$((4*SALVO_EPSILON_RATIO))e-11
     output_file: output/empty.out
     test:
       suffix: lu

@@ -1,10 +1,10 @@
-/* PETSc's Stokes flow, not linked with Salvo. */
+/* PETSc's Stokes flow, not linked with Salvo. In single precision its count of iterations depends on rounding. */
 #include <dm/impls/stag/tutorials/ex4.c>
 
 /*TEST
 
   test:
-    requires: mumps
+    requires: mumps double
     env: PETSCMPIEXEC=${SALVO_ROOT}/tests/upstream/compare.py SALVO_EVENT=SalvoFactor
     output_file: output/empty.out
     nsize: {{1 2}}
