@@ -27,7 +27,7 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
 static PetscErrorCode ReduceFill(SalvoSolver *s, SalvoOrder *found)
 {
   SalvoEngine      *engine = &s->engine;
-  SalvoDeviceBudget budget = {!s->mayUseDevice ? 0 : engine->limit ? engine->limit - engine->bytes : SIZE_MAX, 0};
+  SalvoDeviceBudget budget = {s->options.backend == SALVO_BACKEND_HOST ? 0 : engine->limit ? engine->limit - engine->bytes : SIZE_MAX, 0};
 
   PetscFunctionBegin;
   PetscCall(SalvoOrderReduceFill(&s->matrix.pattern, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));

@@ -31,9 +31,7 @@ PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
   const char *noDevice;
 
   PetscFunctionBegin;
-  PetscCall(SalvoFindDevice(solver->options.backend, &noDevice));
-  solver->mayUseDevice = !noDevice;
-  solver->backendReason = noDevice ? noDevice : "as asked";
+  if (solver->options.backend == SALVO_BACKEND_CUDA) PetscCall(SalvoFindDevice(SALVO_BACKEND_CUDA, &noDevice));
   if (solver->options.ordering == SALVO_ORDERING_AUTO) {
     solver->options.ordering = solver->matrix.pattern.n <= MOST_FOR_AMD ? SALVO_ORDERING_AMD : SALVO_ORDERING_DISSECTION;
   }
@@ -91,19 +89,23 @@ static PetscErrorCode FindLongSums(SalvoSolver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Made once, from the first plan: escalating never changes the back end. */
+/* Made once, from the first plan: escalating never changes the back end. Starting the GPU takes longer than many a whole solve, so it is
+   looked for only once it is wanted. */
 PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
 {
   PetscBool onDevice = solver->options.backend == SALVO_BACKEND_CUDA;
 
   PetscFunctionBegin;
+  solver->backendReason = "as asked";
   if (solver->options.backend == SALVO_BACKEND_AUTO) {
     const double fronts = FrontSeconds(&solver->plan), columns = ColumnSeconds(&solver->plan);
+    const char  *against = "too little independent work for the GPU";
 
     /* A matrix that needed a matching may well need pivoting too, and so fronts. */
-    onDevice = solver->mayUseDevice &&
-               GpuSeconds(&solver->plan, solver->options.deviceOperands) <= (solver->base ? fronts : PetscMin(fronts, columns));
-    if (solver->mayUseDevice) solver->backendReason = onDevice ? "faster for this system" : "too little independent work for the GPU";
+    if (GpuSeconds(&solver->plan, solver->options.deviceOperands) <= (solver->base ? fronts : PetscMin(fronts, columns)))
+      PetscCall(SalvoDeviceCheck(&against));
+    onDevice = !against;
+    solver->backendReason = against ? against : "faster for this system";
     if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
   if (!onDevice) PetscCall(FindLongSums(solver));

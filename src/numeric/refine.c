@@ -13,7 +13,7 @@
 
 /* A huge x has a small backward error whatever b is. So a residual above SALVO_CONSISTENT passes only within these bounds on it and on
    the drift of x. An ill-conditioned system's x stays put when it is refined; an inconsistent one's grows by itself in each step. */
-#define MAX_RELATIVE SALVO_BY_PRECISION(1e-2, 5e-2)
+#define MAX_RELATIVE 1e-2
 #define MAX_DRIFT    0.05
 
 /* Leaves A x at the start of the residual buffer, followed by |A||x| and room for norms. */

@@ -81,7 +81,10 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoIndex *nodeSta
   d.whole.weight = d.sequence + n;
   for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = nodeStart[v + 1] - nodeStart[v];
 #ifdef SALVO_HAVE_CUDA
-  if (budget->allowed && n + d.whole.edges > HOST_WORK) PetscCall(SalvoDissectOnDevice(&d, budget, &uncut, &done));
+  const char *noDevice = "not needed";
+
+  if (budget->allowed && n + d.whole.edges > HOST_WORK) PetscCall(SalvoDeviceCheck(&noDevice));
+  if (!noDevice) PetscCall(SalvoDissectOnDevice(&d, budget, &uncut, &done));
 #endif
   if (!done) PetscCall(SalvoDissectOnHost(&d, &uncut));
 

@@ -10,10 +10,10 @@ typedef struct {
 } Rows;
 
 struct SalvoGathering {
-  Rows      own, all; /* all is the first rank's; its lengths are summed into the rows' starts */
+  Rows      own, all; /* all is the first rank's, and begins with its own columns and values; its lengths are summed into starts */
   PetscBool upper;    /* only that triangle is taken */
   PetscBool current;  /* the pattern in own has been gathered, and is the matrix's */
-  PetscSF   entries;
+  PetscSF   entries;  /* of the other ranks */
 
   /* Where each of own's values lies in the MPIAIJ matrix last read: its place in the diagonal block, or the complement of that in the other. */
   PetscInt        *source;
@@ -40,10 +40,13 @@ static PetscBool IsFirst(Mat F)
   return !((Mat_Salvo *)F->data)->rank;
 }
 
-/* The roots are each rank's part of an array, and the leaves are all of it on the first rank. */
+/* The roots are each rank's part of an array, and the leaves are all of it on the first rank. There is none for an empty array, whose
+   null pointers MPI would refuse. */
 static PetscErrorCode CreateSF(PetscLayout layout, PetscSF *sf)
 {
   PetscFunctionBegin;
+  *sf = NULL;
+  if (!layout->N) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFCreate(layout->comm, sf));
   PetscCall(PetscSFSetGraphWithPattern(*sf, layout, PETSCSF_PATTERN_GATHER));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -52,6 +55,7 @@ static PetscErrorCode CreateSF(PetscLayout layout, PetscSF *sf)
 static PetscErrorCode Gather(PetscSF sf, MPI_Datatype unit, const void *part, void *all)
 {
   PetscFunctionBegin;
+  if (!sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFBcastWithMemTypeBegin(sf, unit, PETSC_MEMTYPE_HOST, part, PETSC_MEMTYPE_HOST, all, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(sf, unit, part, all, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -60,15 +64,15 @@ static PetscErrorCode Gather(PetscSF sf, MPI_Datatype unit, const void *part, vo
 static PetscErrorCode Scatter(PetscSF sf, const PetscScalar *all, PetscScalar *part)
 {
   PetscFunctionBegin;
+  if (!sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFReduceWithMemTypeBegin(sf, MPIU_SCALAR, PETSC_MEMTYPE_HOST, all, PETSC_MEMTYPE_HOST, part, MPI_REPLACE));
   PetscCall(PetscSFReduceEnd(sf, MPIU_SCALAR, all, part, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RowsAllocate(PetscInt count, Rows *rows)
+static PetscErrorCode RowsAllocate(Rows *rows)
 {
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(count, &rows->length));
   PetscCall(SalvoMallocDense(rows->entries, &rows->column));
   PetscCall(SalvoMallocDense(rows->entries, &rows->values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -90,6 +94,8 @@ static PetscErrorCode ForgetPattern(SalvoGathering *g)
   PetscCall(PetscSFDestroy(&g->entries));
   PetscCall(MatDestroy(&g->whole));
   PetscCall(PetscFree(g->source));
+  if (g->own.column == g->all.column) g->own.column = NULL;
+  if (g->own.values == g->all.values) g->own.values = NULL;
   PetscCall(RowsDestroy(&g->own));
   PetscCall(RowsDestroy(&g->all));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -162,9 +168,13 @@ static PetscErrorCode AllocatePattern(Mat F, void *A)
   SalvoGathering *g = GatheringOf(F);
 
   PetscFunctionBegin;
-  PetscCall(RowsAllocate(((Mat)A)->rmap->n, &g->own));
+  PetscCall(PetscCalloc1(((Mat)A)->rmap->n, &g->own.length));
   PetscCall(SalvoMallocDense(g->own.entries, &g->source));
-  if (IsFirst(F)) PetscCall(RowsAllocate(F->rmap->N + 1, &g->all));
+  PetscCall(RowsAllocate(IsFirst(F) ? &g->all : &g->own));
+  if (!IsFirst(F)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(F->rmap->N + 1, &g->all.length));
+  g->own.column = g->all.column;
+  g->own.values = g->all.values;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,10 +214,10 @@ static PetscErrorCode GatherPattern(Mat F, Mat A)
   PetscCall(CreateSF(A->rmap, &rows));
   PetscCall(Gather(rows, MPIU_INT, g->own.length, PetscSafePointerPlusOffset(g->all.length, 1)));
   PetscCall(PetscSFDestroy(&rows));
-  PetscCall(PetscLayoutCreateFromSizes(comm, g->own.entries, g->all.entries, 1, &layout));
+  PetscCall(PetscLayoutCreateFromSizes(comm, IsFirst(F) ? 0 : g->own.entries, PETSC_DETERMINE, 1, &layout));
   PetscCall(CreateSF(layout, &g->entries));
   PetscCall(PetscLayoutDestroy(&layout));
-  PetscCall(Gather(g->entries, MPIU_INT, g->own.column, g->all.column));
+  PetscCall(Gather(g->entries, MPIU_INT, g->own.column, PetscSafePointerPlusOffset(g->all.column, g->own.entries)));
   PetscCall(SalvoRunOnFirst(F, CreateWhole, NULL, 0));
   g->current = PETSC_TRUE;
   PetscCall(PetscLogEventEnd(SALVO_GatherPlan, 0, 0, 0, 0));
@@ -238,7 +248,7 @@ PetscErrorCode SalvoGatherMatrix(Mat F, Mat A, Mat *whole)
 
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &current, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)F)));
   if (!current) PetscCall(GatherPattern(F, A));
-  PetscCall(Gather(g->entries, MPIU_SCALAR, g->own.values, g->all.values));
+  PetscCall(Gather(g->entries, MPIU_SCALAR, g->own.values, PetscSafePointerPlusOffset(g->all.values, g->own.entries)));
   *whole = g->whole;
   PetscCall(PetscLogEventEnd(SALVO_Gather, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,8 +3,9 @@
 #include <sched.h>
 #include "factor.h"
 
-/* A waiting rank leaves its core to the first one's threads. It sleeps for a share of the time that it has waited so far. */
+/* A waiting rank stays awake for a while, longer if it has a core. Then it sleeps for a share of the time that it has waited so far. */
 #define AWAKE_SECONDS 2e-4
+#define AWAKE_ON_CORE 0.1
 #define SLEEP_SHARE   0.02
 #define LONGEST_SLEEP 1e-3
 
@@ -38,7 +39,7 @@ static PetscErrorCode Attempt(Mat F, SalvoJob *job, void *context, Fault *fault)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WaitAsleep(MPI_Request *request)
+static PetscErrorCode WaitAsleep(MPI_Request *request, double awake)
 {
   const double begin = MPI_Wtime();
 
@@ -49,7 +50,7 @@ static PetscErrorCode WaitAsleep(MPI_Request *request)
 
     const double waited = MPI_Wtime() - begin;
 
-    if (waited < AWAKE_SECONDS) (void)sched_yield();
+    if (waited < awake) (void)sched_yield();
     else PetscCall(PetscSleep(PetscMin(SLEEP_SHARE * waited, LONGEST_SLEEP)));
   }
 }
@@ -92,7 +93,7 @@ PetscErrorCode SalvoRunOnFirst(Mat F, SalvoJob *job, void *context, int resultBy
     PetscCall(WriteReport(F, &report));
   }
   PetscCallMPI(MPI_Ibcast(&report, sizeof(report), MPI_BYTE, 0, comm, &request));
-  PetscCall(WaitAsleep(&request));
+  PetscCall(WaitAsleep(&request, SalvoWaitersKeepCores(salvo->ranks) ? AWAKE_ON_CORE : AWAKE_SECONDS));
   KeepReport(salvo, &report);
   PetscCheck(!report.fault.code, comm, report.fault.code, "%s", report.fault.text);
   if (resultBytes) PetscCallMPI(MPI_Bcast(context, resultBytes, MPI_BYTE, 0, comm));

@@ -12,17 +12,23 @@ void SalvoThreadsActFor(int ranks)
   shares = ranks;
 }
 
-/* The ranks may all be on this node, and share the cores that this one sees. A sleeping rank keeps one, or it would wake to find them all
-   taken by threads that spin for a while after their loop. */
-int SalvoThreads(void)
+/* The ranks may all be on this node, and share the cores that this one sees. */
+static int CoresOf(int count)
 {
   int ranks = 1;
 
   (void)MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  return omp_get_max_threads() * count / ranks;
+}
 
-  const int cores = omp_get_max_threads(), own = cores / ranks;
+PetscBool SalvoWaitersKeepCores(int ranks)
+{
+  return 4 * (ranks - 1) <= CoresOf(ranks);
+}
 
-  return PetscClipInterval(PetscMax(own, cores * shares / ranks - (shares - 1)), 1, SALVO_MOST_THREADS);
+int SalvoThreads(void)
+{
+  return PetscClipInterval(CoresOf(shares) - (SalvoWaitersKeepCores(shares) ? shares - 1 : 0), 1, SALVO_MOST_THREADS);
 }
 
 int SalvoThreadsFor(SalvoOffset entries)

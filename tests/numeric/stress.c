@@ -119,16 +119,16 @@ static PetscErrorCode ExhaustFactor(Mat A, MatFactorType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first is ordered on the GPU, the second is matched and checked, and the third needs a pivot search. */
+/* The first is ordered on the GPU, the second is matched and checked, and the third is indefinite with a weak diagonal. */
 static PetscErrorCode Exhaustion(void)
 {
-  const char *const names[] = {"poisson2d:110", "stokes:12", "shifted3d:11"};
+  const char *const names[] = {"poisson2d:90", "stokes:12", "shifted3d:8"};
   Mat               A;
 
   PetscFunctionBeginUser;
   FOR_EACH(k, names) {
     PetscCall(WorkloadUnderTest(names[k], &A));
-    if (k == 2) PetscCall(MatShift(A, -5.5));
+    if (k == 2) PetscCall(MatShift(A, -5.4));
     PetscCall(ExpectFactors(A, MAT_FACTOR_LU));
     FOR_EACH_FACTOR_TYPE(type) PetscCall(ExhaustFactor(A, type));
     PetscCall(MatDestroy(&A));

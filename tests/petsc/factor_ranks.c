@@ -37,6 +37,7 @@ static PetscErrorCode ExpectFormat(const char *name, MatType format, PetscInt bs
   bs = FormatBlockSize(format, bs);
   PetscCall(CreateParallel(name, format, bs, empty, empty, &A));
   PetscCall(CreateParallel(name, MATMPIAIJ, bs, empty, empty, &reference));
+  PetscCall(EventsTake("SalvoGatherPlan", &(int){0}));
   PetscCall(FactorCreate(A, type, &F));
   PetscCall(ExpectRefactors(F, A, reference));
   PetscCall(MatDestroy(&F));

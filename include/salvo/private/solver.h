@@ -115,7 +115,6 @@ typedef struct {
   SalvoPolicy  policy;
   SalvoMatrix  matrix;
   SalvoIndex  *givenColumns; /* the user's ordering, or NULL */
-  PetscBool    mayUseDevice;
   const char  *backendReason;
 
   SalvoOrder   grouping; /* rows to columns, and pairs: the nodes before they are ordered */

@@ -40,8 +40,11 @@ PETSC_INTERN PetscErrorCode SalvoStreamEnd(SalvoStream stream);
 PETSC_INTERN int SalvoThreads(void);
 PETSC_INTERN int SalvoThreadsFor(SalvoOffset entries);
 
-/* From now on this rank has the cores of that many, since the others sleep. */
+/* From now on this rank has the cores of that many, since the others wait. */
 PETSC_INTERN void SalvoThreadsActFor(int ranks);
+
+/* Whether those that wait keep a core each, which lets them go on at once. They do if that takes at most a quarter. */
+PETSC_INTERN PetscBool SalvoWaitersKeepCores(int ranks);
 
 #define SALVO_HUGE_PAGE ((size_t)1 << 21)
 

@@ -40,7 +40,7 @@ __device__ SalvoScalar Scale(SalvoScalar &entry, int &step, int k, bool chosen, 
 
   const SalvoScalar quotient = entry * reciprocal;
 
-  return entry = SalvoCancels(entry, pivot) ? 1 : fma(fma(-quotient, pivot, entry), reciprocal, quotient);
+  return entry = SalvoCancels(entry, pivot) && !SalvoIsNan(reciprocal) ? 1 : fma(fma(-quotient, pivot, entry), reciprocal, quotient);
 }
 
 __device__ void Report(const SalvoDenseSet &set, const SalvoDenseItem &item)

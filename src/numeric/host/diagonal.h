@@ -9,7 +9,7 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
 {
   const SalvoIndex  n = t->n, ld = t->ld, own = k & -LANES;
   SalvoScalar      *pivotColumn = t->a + k * ld, *row = t->line[0];
-  const SalvoScalar reciprocal = 1 / SalvoTileDiagonal(t, k);
+  const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, k, k);
   const Mask        pivotLane = 1u << (k - own);
   SalvoReal         largest = 0;
 
@@ -60,7 +60,7 @@ KERNEL bool FactorInOrder(const SalvoTile *t, SalvoScalar *const sides[2], Salvo
   Lanes multipliers = {0}, inverses = {0};
 
   for (SalvoIndex k = 0; k < t->n; k++) {
-    pivots[k] = SalvoTileDiagonal(t, k);
+    pivots[k] = SalvoTileEntry(t, k, k);
     if (!(SalvoAbs(pivots[k]) > stage->nullPivot)) return false;
     multipliers = t->symmetric ? Eliminate(t, k, multipliers, true) : Eliminate(t, k, multipliers, false);
   }

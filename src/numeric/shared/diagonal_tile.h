@@ -32,16 +32,16 @@ SALVO_SHARED SalvoScalar *SalvoTileAt(const SalvoTile *t, int side, SalvoIndex i
   return side ? &t->a[k + i * t->ld] : &t->a[i + k * t->ld];
 }
 
-/* A Hermitian pivot is real but for rounding. */
-SALVO_SHARED SalvoScalar SalvoTileDiagonal(const SalvoTile *t, SalvoIndex k)
+/* As a pivot would have it: a Hermitian one is real but for rounding. */
+SALVO_SHARED SalvoScalar SalvoTileEntry(const SalvoTile *t, SalvoIndex i, SalvoIndex j)
 {
-  return SalvoRealIf(t->hermitian, t->a[k + k * t->ld]);
+  return SalvoRealIf(t->hermitian && i == j, t->a[i + j * t->ld]);
 }
 
 SALVO_SHARED void SalvoTileEliminate(const SalvoTile *t, SalvoIndex k)
 {
   SalvoScalar *__restrict__ column = t->line[0], *__restrict__ row = t->line[1];
-  const SalvoScalar reciprocal = 1 / SalvoTileDiagonal(t, k);
+  const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, k, k);
 
   SALVO_TEAM_FOR (i, t->n) {
     column[i] = (i == k ? 1 : *SalvoTileAt(t, 0, i, k)) * reciprocal;
@@ -133,7 +133,7 @@ SALVO_SHARED void SalvoTileLargest(const SalvoTile *t, SalvoIndex k, SalvoIndex 
   SALVO_FOR_RUNS (j, k / SALVO_RUN * SALVO_RUN, t->n) {
     SALVO_FOR_ROWS (i, k, t->n) {
       for (int c = 0; c < SALVO_RUN; c++) {
-        const uint32_t key = SalvoTileKey(t->a[i + (j + c) * t->ld], i, j + c);
+        const uint32_t key = SalvoTileKey(SalvoTileEntry(t, i, j + c), i, j + c);
 
         if (j + c >= k && j + c < t->n && key > keys[0]) keys[0] = key;
         if (j + c == i && key > keys[1]) keys[1] = key;
@@ -154,7 +154,7 @@ SALVO_SHARED SalvoIndex SalvoTileChoose(const SalvoTile *t, SalvoIndex k, SalvoR
 
   SalvoTileLargest(t, k, i, j);
 
-  const SalvoReal largest = SalvoAbs(*SalvoTileAt(t, 0, i[0], j[0])), diagonal = SalvoAbs(*SalvoTileAt(t, 0, i[1], j[1]));
+  const SalvoReal largest = SalvoAbs(SalvoTileEntry(t, i[0], j[0])), diagonal = SalvoAbs(SalvoTileEntry(t, i[1], j[1]));
   const bool      onDiagonal = diagonal >= SALVO_BUNCH_PARLETT * largest, pair = t->symmetric && !onDiagonal && i[0] != j[0];
 
   SalvoTeamSync();
@@ -201,7 +201,7 @@ SALVO_SHARED SalvoScalar SalvoTileInverse(const SalvoTile *t, int side, SalvoInd
   return i > j ? entry : i == j;
 }
 
-/* Any NaN descends from an infinite entry, which was recorded when it arose. */
+/* NaN is not recorded here: it spreads to a pivot. */
 SALVO_SHARED void SalvoRecordMagnitude(SalvoStatus *status, SalvoReal magnitude)
 {
   if (magnitude > SALVO_QUIET) SalvoRaise(&status->magnitude, magnitude);
@@ -223,6 +223,7 @@ SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoScalar d, bool null
   if (null) SalvoIncrement(&status->nulls);
   if (size < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / size);
   if (size > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(size));
+  if (!(size > 0)) SalvoRecordMagnitude(status, INFINITY);
 }
 
 /* What a pivot's row of M0, or on side 1 of M1, is multiplied by. root is |d|^-1/2. */
@@ -242,7 +243,7 @@ SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2]
   SalvoReal largest = 0;
 
   SALVO_TEAM_FOR (i, t->n) {
-    const SalvoScalar d = SalvoTileDiagonal(t, i);
+    const SalvoScalar d = SalvoTileEntry(t, i, i);
     const SalvoReal   root = 1 / sqrt(SalvoAbs(d));
 
     for (int side = 0; side < 2; side++) t->line[side][i] = SalvoPivotWeight(root, d, side, t->symmetric, t->hermitian);
