@@ -33,7 +33,7 @@ static PetscErrorCode ExpectFlat(Usage before)
 static PetscErrorCode Refactorizations(void)
 {
   PetscInt count = 10000;
-  Usage    before;
+  Usage    before = {0};
   Mat      A, F;
   Vec      x, b;
 
@@ -62,7 +62,7 @@ static PetscErrorCode Refactorizations(void)
 static PetscErrorCode Cycles(void)
 {
   PetscInt count = 1000;
-  Usage    before;
+  Usage    before = {0};
   Mat      A;
 
   PetscFunctionBeginUser;

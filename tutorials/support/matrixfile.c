@@ -7,7 +7,10 @@
 #include <zlib.h>
 #include "tutorial.h"
 
-enum { MAX_WORDS = 6 };
+enum {
+  MAX_WORDS = 6,
+  MOST_EMPTY = 100000
+}; /* more empty rows or columns than that are a wrong size line, which could exhaust the memory */
 enum { COORDINATE, ARRAY };
 enum { REAL, DOUBLE, INTEGER, PATTERN, COMPLEX };
 enum { GENERAL, SYMMETRIC, HERMITIAN, SKEW };
@@ -241,6 +244,9 @@ static PetscErrorCode ReadMatrixMarket(Reader *reader, Mat A)
   PetscCall(ReadSizes(reader));
   PetscCall(ReadEntries(reader));
   PetscCall(PetscSegBufferGetSize(reader->value, &count));
+  Require(reader, PetscMax(reader->rows, reader->columns) <= count + MOST_EMPTY,
+          "the size is %" PetscInt_FMT " x %" PetscInt_FMT ", far too large for its %" PetscCount_FMT " entries", reader->rows,
+          reader->columns, count);
   PetscCall(PetscSegBufferExtractInPlace(reader->rowOf, &rows));
   PetscCall(PetscSegBufferExtractInPlace(reader->columnOf, &columns));
   PetscCall(PetscSegBufferExtractInPlace(reader->value, &values));

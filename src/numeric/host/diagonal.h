@@ -11,6 +11,7 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
   SalvoScalar      *pivotColumn = t->a + k * ld, *row = t->line[0];
   const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, k, k);
   const Mask        pivotLane = 1u << (k - own);
+  const Lanes       zeros = {0}, ones = zeros + 1;
   SalvoReal         largest = 0;
 
   for (SalvoIndex j = 0; j < k; j++) row[j] = t->a[k + j * ld];
@@ -20,7 +21,7 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
   }
   for (SalvoIndex i = symmetric ? own : 0; i < n; i += LANES) {
     const Mask   below = ALL_LANES & ~LanesBelow(k + 1 - i), others = i == own ? ALL_LANES ^ pivotLane : ALL_LANES;
-    const Lanes  entries = Load(pivotColumn + i), column = (Keep(entries, others) + Keep((Lanes){0} + 1, ALL_LANES ^ others)) * reciprocal;
+    const Lanes  entries = Load(pivotColumn + i), column = (Keep(entries, others) + Keep(ones, ALL_LANES ^ others)) * reciprocal;
     const Lanes  lower = Keep(column, below);
     SalvoScalar *a = t->a + i;
 
@@ -32,7 +33,7 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
     Store(pivotColumn + i, Keep(entries, ALL_LANES ^ below) - lower);
     multipliers = Larger(multipliers, lower);
   }
-  return Larger(multipliers, (Lanes){0} + largest * reciprocal);
+  return Larger(multipliers, zeros + largest * reciprocal);
 }
 
 /* Writes the rows of a unit lower triangle times their weights. Returns the largest entries so far. */
