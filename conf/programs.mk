@@ -32,6 +32,8 @@ $(PROGRAM_OBJECTS): SALVO_CPPFLAGS += -Itests/support -Itutorials/support -isyst
 $(PROGRAM_OBJECTS): SALVO_CFLAGS += -O2
 $(PROGRAM_OBJECTS): SALVO_NVCCFLAGS += $(PETSC_CC_INCLUDES) $(MPICXX_INCLUDES)
 $(BUILD)/obj/tutorials/slicing.c.o: SALVO_CPPFLAGS += -I$(SLEPC_ROOT)/include
+# These stand in for cudaMalloc(): see tests/numeric/support/ledger.c.
+$(BUILD)/tests/numeric/%: private SALVO_LIBS += -rdynamic
 $(BUILD)/tutorials/slicing: private SALVO_LIBS += -L$(SLEPC_ROOT)/lib -Wl,-rpath,$(SLEPC_ROOT)/lib -lslepc
 
 $(SUPPORT_LIB): $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o)

@@ -37,7 +37,8 @@ static PetscErrorCode Hundreds(void)
 
   const double each = (double)(held() - before) / FACTORS;
 
-  Expect(each < info.bytes - 0.9 * COLUMNS * n * sizeof(PetscScalar), "a factor counts %g bytes and adds %g", info.bytes, each);
+  Expect(each > info.entries * sizeof(PetscScalar) && each < info.bytes - 0.9 * COLUMNS * n * sizeof(PetscScalar),
+         "a factor counts %g bytes and adds %g", info.bytes, each);
   FOR_EACH(k, F) PetscCall(MatDestroy(&F[k]));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&X));

@@ -19,11 +19,12 @@ static PetscErrorCode UsageRead(Usage *usage)
 
 static PetscErrorCode ExpectFlat(Usage before)
 {
-  Usage now;
+  const bool watched = getenv("SALVO_SANITIZER"); /* which keeps its own records on the heap */
+  Usage      now;
 
   PetscFunctionBeginUser;
   PetscCall(UsageRead(&now));
-  Expect(now.petsc == before.petsc && now.host <= before.host + HEAP_SLACK && now.device == before.device,
+  Expect(now.petsc == before.petsc && (watched || now.host <= before.host + HEAP_SLACK) && now.device == before.device,
          "PETSc's heap grew by %.0f bytes, the process's by %zd and the device's by %zd", now.petsc - before.petsc, now.host - before.host,
          now.device - before.device);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -117,7 +117,7 @@ static PetscErrorCode Preconditioners(void)
 {
   const Outer outers[] = {
       {PCBJACOBI, "-pc_bjacobi_local_blocks 3", {"sub_"}, 3},
-      {PCASM, "-pc_asm_local_blocks 2", {"sub_"}, 2},
+      {PCASM, "-pc_asm_local_blocks 2 -mat_partitioning_type current", {"sub_"}, 2}, /* a threaded partitioner would not repeat itself */
       {PCFIELDSPLIT, "-pc_fieldsplit_block_size 2", {"fieldsplit_0_", "fieldsplit_1_"}, 2},
       {PCMG, "-pc_mg_levels 3 -pc_mg_galerkin", {"mg_coarse_"}, 1},
       {PCGAMG, "", {"mg_coarse_sub_"}, 1},
