@@ -28,7 +28,7 @@ int SalvoDotsLaunch(const SalvoDots *dots, SalvoCard card, SalvoParts out, Salvo
 int SalvoGramCountParts(const SalvoDots *dots, SalvoCard card);
 int SalvoGramLaunch(const SalvoDots *dots, SalvoParts out, SalvoStream stream);
 int SalvoCollapseLaunch(SalvoReduction kind, SalvoParts in, SalvoScalar *out, SalvoStream stream);
-int SalvoUpdateLaunch(const SalvoUpdate *update, SalvoStream stream);
+int SalvoUpdateLaunch(const SalvoUpdate *update, SalvoCard card, SalvoStream stream);
 int SalvoMixLaunch(const SalvoUpdate *update, SalvoCard card, SalvoStream stream);
 int SalvoPointwiseLaunch(SalvoOffset n, const SalvoScalar *x, const SalvoScalar *y, SalvoScalar *product, SalvoStream stream);
 

@@ -165,7 +165,7 @@ PetscErrorCode SalvoMultivecUpdate(const SalvoUpdate *update, SalvoStream stream
       some.y += j;
       some.c += i + j * update->ldc;
       if (i) some.beta = 1;
-      SalvoCallCUDA(some.ny > 1 ? SalvoMixLaunch(&some, work.card, stream) : SalvoUpdateLaunch(&some, stream));
+      SalvoCallCUDA(some.ny > 1 ? SalvoMixLaunch(&some, work.card, stream) : SalvoUpdateLaunch(&some, work.card, stream));
     }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,23 +8,24 @@ using namespace salvo::multivec;
 namespace
 {
 
-constexpr int kFew = 4; // inputs
+constexpr int kFew = 4, kSome = 32; // inputs
 
 // A thread sums as many rows as take the room of kDoubles, with kBatch inputs in flight.
-template <int kInputs_, int kDoubles, int kBatch_, int kBlocksPerSM_>
+template <int kInputs_, int kDoubles, int kBatch_, int kBlocksPerSM_, bool kStreamed = false>
 struct Shape {
   static constexpr int kInputs = kInputs_, kRows = ScalarsFor(kDoubles), kBatch = kBatch_, kBlocksPerSM = kBlocksPerSM_;
   static constexpr int kTile = kThreads * kRows;
 
-  // A long list would only push the output, which is needed next, out of L2.
-  __device__ static SalvoScalar Read(const SalvoScalar *input) { return kInputs > kFew ? __ldcs(input) : *input; }
+  // A list that L2 cannot hold would only push the output, which is needed next, out of it.
+  __device__ static SalvoScalar Read(const SalvoScalar *input) { return kStreamed ? __ldcs(input) : *input; }
 
   static SalvoOffset Tiles(SalvoOffset n) { return CeilDiv<SalvoOffset>(n, kTile); }
 };
 using OneInput = Shape<1, 4, 1, 8>;
 using FewInputs = Shape<kFew, 2, 4, 6>;
-using SomeInputs = Shape<32, 2, 8, 4>;
-using ManyInputs = Shape<SALVO_MULTIVEC_MAX, 2, 8, 4>;
+template <int kInputs, bool kStreamed>
+using LongList = Shape<kInputs, 2, 8, 4, kStreamed>;
+using ManyInputs = LongList<SALVO_MULTIVEC_MAX, true>;
 
 template <typename S>
 struct Operands {
@@ -126,12 +127,20 @@ cudaError_t LaunchUpdate(const SalvoUpdate &u, cudaStream_t stream)
   return LaunchOverlapped<UpdateKernel<S>>(S::Tiles(u.n), kThreads, stream, Operands<S>(u), List<SalvoScalar, S::kInputs>(u.c, u.nx));
 }
 
+template <int kInputs>
+cudaError_t LaunchLongList(const SalvoUpdate &u, SalvoCard card, cudaStream_t stream)
+{
+  const bool fits = (u.nx + 1) * u.n * sizeof(SalvoScalar) <= size_t(card.cacheBytes) / 2;
+
+  return fits ? LaunchUpdate<LongList<kInputs, false>>(u, stream) : LaunchUpdate<LongList<kInputs, true>>(u, stream);
+}
+
 } // namespace
 
-int SalvoUpdateLaunch(const SalvoUpdate *update, SalvoStream stream)
+int SalvoUpdateLaunch(const SalvoUpdate *update, SalvoCard card, SalvoStream stream)
 {
-  if (update->nx > SomeInputs::kInputs) return LaunchUpdate<ManyInputs>(*update, stream);
-  if (update->nx > FewInputs::kInputs) return LaunchUpdate<SomeInputs>(*update, stream);
+  if (update->nx > kSome) return LaunchLongList<SALVO_MULTIVEC_MAX>(*update, card, stream);
+  if (update->nx > FewInputs::kInputs) return LaunchLongList<kSome>(*update, card, stream);
   if (update->nx > OneInput::kInputs) return LaunchUpdate<FewInputs>(*update, stream);
   return LaunchUpdate<OneInput>(*update, stream);
 }

@@ -2,7 +2,8 @@
 #include <omp.h>
 #include <salvo/private/sys.h>
 
-/* A loop over fewer entries than this is not worth waking threads for. */
+/* A loop gets another thread for each of this many entries. With more, a short one gains little, and risks waiting for a thread that has no
+   core. */
 #define PARALLEL_ENTRIES 50000
 
 static int shares = 1;
@@ -33,5 +34,5 @@ int SalvoThreads(void)
 
 int SalvoThreadsFor(SalvoOffset entries)
 {
-  return entries > PARALLEL_ENTRIES ? SalvoThreads() : 1;
+  return entries > PARALLEL_ENTRIES ? (int)PetscMin(SalvoThreads(), 2 + entries / PARALLEL_ENTRIES) : 1;
 }

@@ -221,7 +221,9 @@ int main(int argc, char **argv)
 
 /*TEST
 
+  # What glibc keeps in its cache of freed blocks would count as in use.
   test:
+    env: GLIBC_TUNABLES=glibc.malloc.tcache_count=0
     args: -mat_salvo_backend {{host cuda}separate output} -only refactorizations,cycles,too_large
     output_file: output/stress.out
 

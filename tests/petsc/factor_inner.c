@@ -77,6 +77,8 @@ static PetscErrorCode SolveInside(const Outer *outer, PetscBool salvo, PetscInt 
   Accuracy accuracy;
 
   PetscFunctionBeginUser;
+  /* PCASM would call a partitioner, and a threaded one does not repeat itself. */
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_partitioning_type", "current"));
   PetscCall(CreateProblem(0, &grid, &A));
   PetscCall(MatConvert(A, strcmp(outer->type, PCBDDC) ? MATSAME : MATIS, MAT_INITIAL_MATRIX, &P));
   PetscCall(PetscSNPrintf(prefix, sizeof prefix, "%s%d_", outer->type, (int)salvo));
@@ -117,7 +119,7 @@ static PetscErrorCode Preconditioners(void)
 {
   const Outer outers[] = {
       {PCBJACOBI, "-pc_bjacobi_local_blocks 3", {"sub_"}, 3},
-      {PCASM, "-pc_asm_local_blocks 2 -mat_partitioning_type current", {"sub_"}, 2}, /* a threaded partitioner would not repeat itself */
+      {PCASM, "-pc_asm_local_blocks 2", {"sub_"}, 2},
       {PCFIELDSPLIT, "-pc_fieldsplit_block_size 2", {"fieldsplit_0_", "fieldsplit_1_"}, 2},
       {PCMG, "-pc_mg_levels 3 -pc_mg_galerkin", {"mg_coarse_"}, 1},
       {PCGAMG, "", {"mg_coarse_sub_"}, 1},

@@ -1,12 +1,11 @@
 /* Copies between the user's memory and the GPU. That memory is pageable and cannot safely be pinned, since it may be freed at any time.
    So it passes through pinned slots, and several threads fill or drain those: one core copies at a fraction of the link's rate. */
 #ifdef SALVO_HAVE_CUDA
-#include <omp.h>
 #include <salvo/private/sys.h>
 #include "kernels.h"
 
-/* More threads, or smaller slots, only contend for the driver. */
-enum { SLOT_BYTES = 1 << 20, MOST_COPIERS = 8 };
+/* Smaller slots only contend for the driver. */
+enum { SLOT_BYTES = 1 << 20, MOST_COPIERS = 1 + SALVO_MOST_HELPERS };
 
 /* Pinning is slow, so a slot is made when it is first needed. */
 typedef struct {
@@ -16,6 +15,7 @@ typedef struct {
 
 static struct {
   Slot        slots[MOST_COPIERS][2];
+  int         turn[MOST_COPIERS]; /* of each copier's two slots */
   int         device;
   SalvoStream side;
   cudaEvent_t joint;
@@ -71,19 +71,22 @@ static cudaError_t Pass(Slot *slot, char *to, const char *from, size_t bytes, Sa
   return error;
 }
 
-/* One thread's share of the pieces, none of which spans two runs. */
-static int PassShare(const SalvoCopy *c, int thread, int threads, SalvoStream stream)
+typedef struct {
+  SalvoCopy   copy;
+  size_t      perRun; /* pieces, none of which spans two runs */
+  SalvoStream stream;
+} Transfer;
+
+static int PassPiece(void *context, size_t piece, int thread)
 {
-  const size_t perRun = (c->bytes + SLOT_BYTES - 1) / SLOT_BYTES;
-  cudaError_t  error = thread ? cudaSetDevice(staging.device) : cudaSuccess;
+  const Transfer   *t = context;
+  const SalvoCopy  *c = &t->copy;
+  const size_t      run = piece / t->perRun, at = piece % t->perRun * SLOT_BYTES;
+  const cudaError_t error = thread ? cudaSetDevice(staging.device) : cudaSuccess;
 
-  for (size_t piece = thread; piece < perRun * c->count && !error; piece += threads) {
-    const size_t run = piece / perRun, at = piece % perRun * SLOT_BYTES;
-
-    error = Pass(&staging.slots[thread][piece / threads % 2], (char *)c->to + run * c->toPitch + at,
-                 (const char *)c->from + run * c->fromPitch + at, PetscMin(c->bytes - at, SLOT_BYTES), c->kind, stream);
-  }
-  return error;
+  if (error) return error;
+  return Pass(&staging.slots[thread][staging.turn[thread] ^= 1], (char *)c->to + run * c->toPitch + at,
+              (const char *)c->from + run * c->fromPitch + at, PetscMin(c->bytes - at, SLOT_BYTES), c->kind, t->stream);
 }
 
 int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
@@ -97,11 +100,11 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
                         : cudaMemcpy2DAsync(c.to, c.toPitch, c.from, c.fromPitch, c.bytes, c.count, cudaMemcpyDeviceToDevice, stream);
   }
   if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
-  if (c.bytes * c.count <= SLOT_BYTES) return PassShare(&c, 0, 1, stream);
-    /* A smaller team would end the other threads, and the next loop would have to start them again. */
-#pragma omp parallel num_threads(SalvoThreads()) reduction(max : error)
-  if (omp_get_thread_num() < MOST_COPIERS)
-    error = PassShare(&c, omp_get_thread_num(), PetscMin(omp_get_num_threads(), MOST_COPIERS), stream);
+
+  Transfer transfer = {c, (c.bytes + SLOT_BYTES - 1) / SLOT_BYTES, stream};
+
+  if (c.bytes * c.count > SLOT_BYTES) return SalvoShareOut(transfer.perRun * c.count, PassPiece, &transfer);
+  for (size_t piece = 0; piece < transfer.perRun * c.count && !error; piece++) error = PassPiece(&transfer, piece, 0);
   return error;
 }
 

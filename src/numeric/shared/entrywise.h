@@ -69,6 +69,8 @@ SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoScalar value, Sal
 
     exponent += SalvoBase(v, i);
     if (other > exponent) exponent -= other - exponent;
+    /* Most entries are outweighed by their diagonal one, and spare a long row its contended atomics. */
+    if (i != j && exponent <= SalvoExponent(v->values[v->diagonal[i]]) + 2 * SalvoBase(v, i) && v->values[v->diagonal[i]] != 0) return;
   }
   SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
 }
