@@ -128,6 +128,12 @@ static PetscBool MayHideNull(const SalvoSolver *s)
   return s->policy.nullPivots && !s->keepTiny && s->status.smallness * SalvoNoise(s) * magnitude * magnitude > 1;
 }
 
+/* In single precision, columns whose scales differ too little to call for a matching can already make a pivot look null. */
+static PetscBool MayBeScaling(const SalvoSolver *s)
+{
+  return SALVO_SINGLE && s->status.nulls && !s->policy.nullPivots && !s->base;
+}
+
 static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
 {
   SalvoQuality quality;
@@ -137,7 +143,7 @@ static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
   /* A tiny pivot that is real causes no growth. Otherwise it may hide a singularity, which the search will bring out. */
   if (s->keepTiny && s->effort < SALVO_EFFORT_SEARCH && (s->status.magnitude > REFINABLE || s->status.nulls)) *verdict = SALVO_VERDICT_BAD;
   if (*verdict == SALVO_VERDICT_BAD || !s->checked) PetscFunctionReturn(PETSC_SUCCESS);
-  if (MayHideNull(s) && s->effort < SALVO_EFFORT_STRICT_SEARCH) *verdict = SALVO_VERDICT_PASSABLE;
+  if ((MayHideNull(s) || MayBeScaling(s)) && s->effort < SALVO_EFFORT_STRICT_SEARCH) *verdict = SALVO_VERDICT_PASSABLE;
   if (*verdict == SALVO_VERDICT_PASSABLE || (s->status.magnitude <= REFINABLE && !s->status.nulls)) PetscFunctionReturn(PETSC_SUCCESS);
   if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(FailIfSingular(s));
   if (!s->failure) PetscCall(SalvoSolverProbe(s, &quality));

@@ -299,6 +299,12 @@ int main(int argc, char **argv)
       suffix: long_solution
       args: -seed 2103
 
+  test:
+    suffix: scaled_null
+    requires: single
+    args: -mat_salvo_backend {{host cuda}separate output} -only scaled -seed 380
+    output_file: output/properties_scaled.out
+
   testset:
     timeoutfactor: 3
     args: -mat_salvo_backend host

@@ -8,13 +8,14 @@ typedef struct {
   Lanes sum, lost, magnitude;
 } Tally;
 
-/* As SalvoAddExactly(), in each lane. */
+/* As SalvoAddExactly(), in each lane. In single precision a long row's losses grow until their own rounding counts, so each joins the next
+   term. */
 UNROLLED void AddTerms(Tally *t, Lanes terms)
 {
-  const Lanes before = t->sum, added = (t->sum = before + terms) - before;
+  const Lanes none = {0}, term = SALVO_SINGLE ? terms + t->lost : terms, before = t->sum, added = (t->sum = before + term) - before;
 
-  t->lost += (before - (t->sum - added)) + (terms - added);
-  t->magnitude += Larger((Lanes){0}, terms);
+  t->lost = (SALVO_SINGLE ? none : t->lost) + ((before - (t->sum - added)) + (term - added));
+  t->magnitude += Larger(none, terms);
 }
 
 UNROLLED void StoreRow(const SalvoSpmvOperands *p, SalvoOffset at, SalvoScalar sum, SalvoReal magnitude)
