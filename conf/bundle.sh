@@ -40,6 +40,9 @@ pack_petsc() {
   install -D -t "$root/lib/petsc/conf" "$petsc/lib/petsc/conf/petscvariables"
   install -D -t "$root/lib/petsc/bin" "$PETSC_DIR/lib/petsc/bin/petscdiff"
   install -D -t "$root/share/petsc/examples/config" "$harness"/{gmakegen.py,gmakegentest.py,testparse.py,example_template.py,petsc_harness.sh}
+  if [[ " $FEATURES " == *" examples "* ]]; then
+    install -D -m 644 -t "$root/share/petsc/datafiles/matrices" "$PETSC_DIR"/share/petsc/datafiles/matrices/*-float{32,64}
+  fi
   for library in "${libraries[@]}"; do pack_library "$library" "$root/lib"; done
   if ((${#mpi[@]})); then
     install -D -s -t "$root/bin" "${mpi[@]}"

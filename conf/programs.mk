@@ -21,10 +21,10 @@ TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
 .PHONY: benchmarks
 benchmarks: $(BENCHMARKS)
 
-# "make check-petsc" alone builds the programs that try the solver in PETSc's own tests.
+# Only "make check-petsc" and "make bundle" build the programs that try the solver in PETSc's own tests.
 UPSTREAM_SOURCES := $(if $(filter examples,$(FEATURES)),$(call buildable,$(call sources,tests/upstream/solver)))
 UPSTREAM_PROGRAMS := $(call programs,$(UPSTREAM_SOURCES)) $(filter $(BUILD)/tests/upstream/%,$(TEST_PROGRAMS))
-PROGRAM_SOURCES += $(if $(filter check-petsc,$(MAKECMDGOALS)),$(UPSTREAM_SOURCES))
+PROGRAM_SOURCES += $(if $(filter check-petsc bundle,$(MAKECMDGOALS)),$(UPSTREAM_SOURCES))
 SUPPORT_LIB := $(BUILD)/libsupport.a
 
 PROGRAM_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(PROGRAM_SOURCES) $(SUPPORT_SOURCES))
