@@ -74,9 +74,15 @@ SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
   if (value > *(volatile SalvoReal *)largest) atomicMax((Bits *)largest, (Bits)SalvoBitsOf(value));
 }
 
+/* A warp whose lanes all raise the same index, as those in one long row do, needs one atomic. */
 SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
 {
-  atomicMax(largest, value);
+  const unsigned lanes = __activemask();
+  int            same;
+
+  __match_all_sync(lanes, (unsigned long long)largest, &same);
+  if (same) value = __reduce_max_sync(lanes, value);
+  if (!same || threadIdx.x % 32 == (unsigned)__ffs(lanes) - 1) atomicMax(largest, value);
 }
 
 SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
