@@ -1,5 +1,18 @@
 /* PETSc's Schur complements, not linked with Salvo. */
 #include "alias.h"
+
+/* The program's file names begin with ${PETSC_DIR}, which PETSc expands to where it was installed. A bundle lies elsewhere. */
+static PetscErrorCode OpenDataFile(MPI_Comm comm, const char *name, PetscFileMode mode, PetscViewer *viewer)
+{
+  char path[PETSC_MAX_PATH_LEN];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(path, sizeof path, "%s%s", getenv("PETSC_DIR"), name + strlen("${PETSC_DIR}")));
+  PetscCall(PetscViewerBinaryOpen(comm, path, mode, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define PetscViewerBinaryOpen OpenDataFile
 #include <mat/tests/ex192.c>
 
 /*TEST
