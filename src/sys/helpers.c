@@ -1,55 +1,65 @@
 /* Threads for short jobs that recur, such as copies. OpenMP's spin between their jobs and all meet at each one's end, so while a threaded
-   BLAS has the cores, a job waits several time slices for one of them. These sleep, and a late one is not waited for. */
+   BLAS has the cores, a job waits several time slices for one of them. These sleep, and a late one is not waited for. They take no lock,
+   since waiting for one would cost more than a piece does. */
+#include <linux/futex.h>
+#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <salvo/private/sys.h>
 
+#define LINGER 2e-4 /* seconds for which a helper looks out for another job, about what waking it would cost */
+
 static struct {
-  pthread_mutex_t lock;
-  pthread_cond_t  wake;
-  pthread_t       threads[SALVO_MOST_HELPERS];
-  int             started; /* the caller is thread 0, and is not among them */
-  bool            ending;
+  pthread_t   threads[SALVO_MOST_THREADS - 1];
+  int         started;
+  atomic_int  calls, sleepers;
+  atomic_bool ending;
 
   SalvoPieceJob *job;
   void          *context;
-  size_t         next, count;
-  int            error;
-  atomic_int     busy;
-} team = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+  long           count;
+  atomic_long    unclaimed, unfinished;
+  atomic_int     error;
+} team;
 
-/* Called with the lock, which it gives up during each piece. */
-static void TakePieces(int thread)
+/* The job stands until a piece that was claimed is finished. */
+static void TakePieces(void)
 {
-  while (team.next < team.count) {
-    const size_t piece = team.next++;
+  for (long left; (left = team.unclaimed--) > 0; team.unfinished--) {
+    const int error = team.job(team.context, (size_t)(team.count - left));
 
-    team.busy++;
-    pthread_mutex_unlock(&team.lock);
-
-    const int error = team.job(team.context, piece, thread);
-
-    pthread_mutex_lock(&team.lock);
     if (error) team.error = error;
-    team.busy--;
   }
 }
 
-static void *Help(void *thread)
+static void *Help(void *unused)
 {
-  pthread_mutex_lock(&team.lock);
-  for (TakePieces((int)(intptr_t)thread); !team.ending; TakePieces((int)(intptr_t)thread)) pthread_cond_wait(&team.wake, &team.lock);
-  pthread_mutex_unlock(&team.lock);
+  for (int seen = team.calls; !team.ending; seen = team.calls) {
+    TakePieces();
+    for (const double until = omp_get_wtime() + LINGER; team.calls == seen && omp_get_wtime() < until;) (void)sched_yield();
+    team.sleepers++;
+    if (team.calls == seen) (void)syscall(SYS_futex, &team.calls, FUTEX_WAIT_PRIVATE, seen, NULL);
+    team.sleepers--;
+  }
   return NULL;
+}
+
+static void Call(int helpers)
+{
+  team.calls++;
+
+  const int missing = helpers - (team.started - team.sleepers);
+
+  if (missing > 0) (void)syscall(SYS_futex, &team.calls, FUTEX_WAKE_PRIVATE, missing);
 }
 
 static PetscErrorCode EndHelpers(void)
 {
-  pthread_mutex_lock(&team.lock);
   team.ending = true;
-  pthread_cond_broadcast(&team.wake);
-  pthread_mutex_unlock(&team.lock);
+  Call(team.started);
   while (team.started) pthread_join(team.threads[--team.started], NULL);
   team.ending = false;
   return PETSC_SUCCESS;
@@ -59,24 +69,23 @@ static PetscErrorCode EndHelpers(void)
 static void StartHelpers(int wanted)
 {
   if (team.started >= wanted || (!team.started && PetscRegisterFinalize(EndHelpers))) return;
-  while (team.started < wanted && !pthread_create(&team.threads[team.started], NULL, Help, (void *)(intptr_t)(team.started + 1)))
-    team.started++;
+  while (team.started < wanted && !pthread_create(&team.threads[team.started], NULL, Help, NULL)) team.started++;
 }
 
-int SalvoShareOut(size_t count, SalvoPieceJob *job, void *context)
+int SalvoShareOut(size_t count, size_t threads, SalvoPieceJob *job, void *context)
 {
-  const int helpers = (int)PetscMin((size_t)PetscMin(SalvoThreads() - 1, SALVO_MOST_HELPERS), count ? count - 1 : 0);
+  const int helpers = threads > 1 ? (int)PetscMin(threads, (size_t)SalvoThreads()) - 1 : 0;
 
-  StartHelpers(helpers);
-  pthread_mutex_lock(&team.lock);
   team.job = job;
   team.context = context;
-  team.next = 0;
-  team.count = count;
   team.error = 0;
-  for (int k = 0; k < helpers; k++) pthread_cond_signal(&team.wake);
-  TakePieces(0);
-  pthread_mutex_unlock(&team.lock);
-  while (team.busy) (void)sched_yield();
+  team.unfinished = team.count = (long)count;
+  team.unclaimed = team.count;
+  if (helpers) {
+    Call(PetscMin(helpers, team.started));
+    StartHelpers(helpers);
+  }
+  TakePieces();
+  while (team.unfinished) (void)sched_yield();
   return team.error;
 }

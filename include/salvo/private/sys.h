@@ -46,11 +46,10 @@ PETSC_INTERN void SalvoThreadsActFor(int ranks);
 /* Whether those that wait keep a core each, which lets them go on at once. They do if that takes at most a quarter. */
 PETSC_INTERN PetscBool SalvoWaitersKeepCores(int ranks);
 
-#define SALVO_MOST_HELPERS 7 /* more only contend for the GPU's driver */
-
-/* Does each piece once, on the caller, which is thread 0, or on a helper. Returns 0, or the error of some piece. */
-typedef int      SalvoPieceJob(void *context, size_t piece, int thread);
-PETSC_INTERN int SalvoShareOut(size_t count, SalvoPieceJob *job, void *context);
+/* Does each piece once, starting them in order, on the caller and on helpers: about that many threads in all, if the rank has them. Returns
+   0, or the error of some piece. */
+typedef int      SalvoPieceJob(void *context, size_t piece);
+PETSC_INTERN int SalvoShareOut(size_t count, size_t threads, SalvoPieceJob *job, void *context);
 
 #define SALVO_HUGE_PAGE ((size_t)1 << 21)
 
