@@ -33,9 +33,10 @@ $(BUILD)/obj/%.cu.o: %.cu | $(BUILD)/.packages
 	@echo "  NVCC  $<"
 	@$(NVCC) $(SALVO_NVCCFLAGS) $(SALVO_CPPFLAGS) -I$(PETSC_ROOT)/include $(NVCCFLAGS) -c $< -o $@
 
-$(SALVO_LIB): $(SALVO_OBJECTS)
+# PetscFinalize() closes a plugin. Without nodelete that would unmap OpenMP's library too, under threads that still spin in it.
+$(SALVO_LIB): $(SALVO_OBJECTS) conf/library.mk
 	@echo "  LINK  $@"
-	@$(CC) -shared -Wl,-soname,$(@F),--no-undefined,--as-needed,--enable-new-dtags $(LDFLAGS) $^ $(SALVO_LIBS) -o $@
+	@$(CC) -shared -Wl,-soname,$(@F),--no-undefined,--as-needed,--enable-new-dtags,-z,nodelete $(LDFLAGS) $(SALVO_OBJECTS) $(SALVO_LIBS) -o $@
 
 # build/libsalvo.so names the library that was asked for last, whichever PETSc it is for.
 all: $(SALVO_LIB)

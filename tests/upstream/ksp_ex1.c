@@ -20,4 +20,12 @@
       requires: single
       env: SALVO_ROUNDING=1e-5
 
+  # OpenMP's threads are still spinning when PetscFinalize() closes the plugin.
+  test:
+    suffix: unload
+    env: OMP_WAIT_POLICY=active OMP_NUM_THREADS=2
+    args: -dll_append ${SALVO_LIB} -n 100000 -ksp_type preonly -pc_type lu -pc_factor_mat_solver_type salvo -mat_salvo_backend host
+    filter: sed "/^Norm of error/d"
+    output_file: output/empty.out
+
 TEST*/
