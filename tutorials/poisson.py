@@ -13,12 +13,11 @@ from petsc4py import PETSc  # noqa: E402
 
 n = PETSc.Options().getInt("n", 60)
 A = PETSc.Mat().createAIJ(n * n, nnz=5)
-for row in range(*A.getOwnershipRange()):
-    i, j = divmod(row, n)
-    A[row, row] = 4
-    for k, m in [(i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)]:
-        if 0 <= k < n and 0 <= m < n:
-            A[row, k * n + m] = -1
+rows = numpy.arange(*A.getOwnershipRange(), dtype=PETSc.IntType)[:, None]
+columns = numpy.hstack([rows - n, rows - 1, rows, rows + 1, rows + n])
+# PETSc skips negative columns, which here stand for the neighbours outside the grid.
+columns[(columns >= n * n) | ((columns // n != rows // n) & (columns % n != rows % n))] = -1
+A.setValuesRCV(rows, columns, numpy.where(columns == rows, 4.0, -1.0).astype(PETSc.ScalarType))
 A.assemble()
 
 ksp = PETSc.KSP().create()
@@ -32,7 +31,7 @@ x, b = A.createVecs()
 b.setRandom()
 ksp.solve(b, x)
 residual = (b - A @ x).norm() / b.norm()
-small = residual < 4500 * numpy.finfo(PETSc.RealType).eps
+small = residual < 1.25 * n * n * numpy.finfo(PETSc.RealType).eps  # the condition number grows as n * n
 
 factor = ksp.getPC().getFactorMatrix()
 PETSc.Sys.Print(f"the factor is of type {factor.getType()}, with inertia {factor.getInertia()}")
