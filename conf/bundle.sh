@@ -42,6 +42,7 @@ pack_petsc() {
   install -D -t "$root/share/petsc/examples/config" "$harness"/{gmakegen.py,gmakegentest.py,testparse.py,example_template.py,petsc_harness.sh}
   if [[ " $FEATURES " == *" examples "* ]]; then
     install -D -m 644 -t "$root/share/petsc/datafiles/matrices" "$PETSC_DIR"/share/petsc/datafiles/matrices/*-float{32,64}
+    install -D -m 644 -t "$root/share/petsc/datafiles/meshes" "$PETSC_DIR/share/petsc/datafiles/meshes/mesh-3d-box-innersphere.msh"
   fi
   for library in "${libraries[@]}"; do pack_library "$library" "$root/lib"; done
   if ((${#mpi[@]})); then

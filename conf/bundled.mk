@@ -8,6 +8,7 @@ override PETSC_ARCH :=
 BUILD := build
 SALVO_LIB := $(BUILD)/libsalvo.so
 BENCHMARKS := $(wildcard $(BUILD)/tests/bench/*)
+.PHONY: $(BUILD)/tests/bench/programs
 
 CUDA_HOME ?= /usr/local/cuda
 export LD_LIBRARY_PATH := $(CURDIR)/$(BUILD):$(PETSC_DIR)/lib:$(LD_LIBRARY_PATH:%=%:)$(CUDA_HOME)/lib64

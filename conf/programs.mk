@@ -18,8 +18,14 @@ PROGRAM_SOURCES := $(call buildable,$(filter-out $(SUPPORT_SOURCES),$(call sourc
 BENCHMARKS := $(call programs,$(filter tests/bench/%,$(PROGRAM_SOURCES)))
 TEST_PROGRAMS := $(filter-out $(BENCHMARKS),$(call programs,$(PROGRAM_SOURCES)))
 
-.PHONY: benchmarks
-benchmarks: $(BENCHMARKS)
+# In place of a program, the benchmark named programs has a folder of PETSc's tutorials.
+TIMED_SOURCES := $(if $(filter examples,$(FEATURES)),$(call sources,tests/bench/programs))
+TIMED_PROGRAMS := $(call programs,$(TIMED_SOURCES))
+PROGRAM_SOURCES += $(TIMED_SOURCES)
+
+.PHONY: benchmarks $(BUILD)/tests/bench/programs
+benchmarks: $(BENCHMARKS) $(BUILD)/tests/bench/programs
+$(BUILD)/tests/bench/programs: $(SALVO_LIB) $(TIMED_PROGRAMS)
 
 # Only "make check-petsc" and "make bundle" build the programs that try the solver in PETSc's own tests.
 UPSTREAM_SOURCES := $(if $(filter examples,$(FEATURES)),$(call buildable,$(call sources,tests/upstream/solver)))

@@ -34,7 +34,8 @@ check-petsc: $(UPSTREAM_PROGRAMS)
 	@$(HARNESS) --folders 'tests/upstream tests/upstream/solver'
 
 # A benchmark with a script of the same name is started through that script.
-BENCH ?= $(notdir $(BENCHMARKS))
+BENCH ?= $(sort programs $(notdir $(BENCHMARKS)))
+bench: export SALVO_FEATURES := $(FEATURES)
 bench: export SALVO_MPIEXEC := $(MPIEXEC)
 bench: $(BENCH:%=$(BUILD)/tests/bench/%)
 	@status=0; $(foreach name,$(BENCH), \
