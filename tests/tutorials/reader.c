@@ -105,6 +105,8 @@ static PetscErrorCode Damaged(void)
     {"", "line 1: neither a Matrix Market file"},
     {"1 1 1\n1 1 1\n", "line 1: neither a Matrix Market file"},
     {BANNER "coordinate real\n", "line 1: expected"},
+    {BANNER "coordinate real general\r1 1 1\r1 1 1\r", "line 1: the byte 0x0D in the banner"},
+    {BANNER "coordinate real\xc2\xa0general\n", "line 1: the byte 0xC2 in the banner"},
     {BANNER "coordinate rational general\n", "line 1: unknown field \"rational\""},
     {BANNER "array pattern general\n", "line 1: an array cannot be a pattern"},
     {REAL "% no sizes\n", "line 3: expected the sizes"},

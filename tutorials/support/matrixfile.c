@@ -56,6 +56,18 @@ static PetscErrorCode ReadPiece(Reader *reader, PetscBool *whole)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A banner looks right on the screen even with a no-break space in it, or a lone carriage return at its end. */
+static PetscErrorCode RequirePlainBanner(Reader *reader)
+{
+  const char *at = strstr(reader->line, "%%MatrixMarket");
+
+  PetscFunctionBeginUser;
+  while (at && (isprint((unsigned char)*at) || *at == '\t')) at++;
+  Require(reader, !at || !at[strspn(at, " \t\r\n")],
+          "the byte 0x%02X in the banner; Matrix Market is ASCII text, with LF or CRLF line ends", (unsigned char)*at);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Splits the next line that has any words, passing over comments once the banner is behind. */
 static PetscErrorCode ReadWords(Reader *reader, PetscBool skipComments)
 {
@@ -71,6 +83,7 @@ static PetscErrorCode ReadWords(Reader *reader, PetscBool skipComments)
       while (!whole) PetscCall(ReadPiece(reader, &whole));
       continue;
     }
+    if (!skipComments) PetscCall(RequirePlainBanner(reader));
     Require(reader, whole, "the line is longer than %zu characters", sizeof reader->line - 2);
     while (reader->wordCount < MAX_WORDS && (word = strtok_r(rest, " \t\r\n", &rest))) reader->words[reader->wordCount++] = word;
   }
