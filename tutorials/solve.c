@@ -124,7 +124,8 @@ static PetscErrorCode PrintOutcome(KSP ksp, PetscLogDouble seconds, Accuracy acc
                         (double)accuracy.backwardError, (double)accuracy.residual));
   /* KSPPREONLY never looks at a residual, and Cholesky reads the upper triangle alone. */
   *solved = (PetscBool)(!direct || accuracy.backwardError < PETSC_SQRT_MACHINE_EPSILON);
-  if (!*solved) PetscCall(PetscPrintf(PETSC_COMM_SELF, "the solve failed: x is wrong (-pc_type cholesky needs a symmetric matrix)\n"));
+  if (!*solved)
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "the solve failed: x is wrong (preonly needs an exact PC, and cholesky a symmetric matrix)\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
