@@ -5,10 +5,11 @@
 #define OVERLAP_ROWS (1 << 15)
 #define HALF_PASS    (SALVO_SOLVE_COLUMNS / 2)
 
-/* Once null pivots have passed the factorization's trial solve, what refinement leaves is the part of b outside the range of A. */
+/* Once null pivots have passed the factorization's trial solve, what refinement leaves is the part of b outside the range of A. Only a
+   caller who allows them accepts any of that. */
 static SalvoVerdict JudgeSolve(const SalvoSolver *s, const SalvoQuality *q)
 {
-  if (!s->status.nulls || !(s->policy.nullPivots || s->keepTiny)) return SalvoJudge(s, q);
+  if (!s->status.nulls || !s->policy.nullPivots) return SalvoJudge(s, q);
   return (s->policy.shifted ? isfinite(q->relative) : q->relative <= SALVO_CONSISTENT) ? SALVO_VERDICT_GOOD : SALVO_VERDICT_BAD;
 }
 

@@ -144,6 +144,34 @@ static PetscErrorCode Growth(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The matrix is exactly singular, but no small whole numbers prove it. Its range holds the first right-hand side, and misses the others by
+   more and more. */
+static PetscErrorCode NearlyConsistent(void)
+{
+  const PetscScalar p = 1 + SALVO_BY_PRECISION(0x1p-20, 0x1p-11);
+  const PetscReal   offsets[] = {0, 1e-12, 1e-9, 1e-7, 1e-4, 1e-1};
+  Mat               A, F;
+  Vec               b;
+  PetscBool         solved;
+
+  PetscFunctionBeginUser;
+  PetscCall(DenseToSparse(2, (PetscScalar[]){1, p, p, p * p}, &A));
+  PetscCall(MatCreateVecs(A, NULL, &b));
+  FOR_EACH_FACTOR_TYPE(type) {
+    FOR_EACH(k, offsets) {
+      Describe("%s, off by %g", MatFactorTypes[type], (double)offsets[k]);
+      PetscCall(VecSetValues(b, 2, (PetscInt[]){0, 1}, (PetscScalar[]){1, p + offsets[k]}, INSERT_VALUES));
+      PetscCall(FactorCreate(A, type, &F));
+      PetscCall(ExpectHonest(F, A, b, &solved));
+      Expect(solved || k, "a consistent system was refused");
+      PetscCall(MatDestroy(&F));
+    }
+  }
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The limits pass from far too small, through the plan's and the pivot search's needs, to ample. */
 static PetscErrorCode MemoryLimit(void)
 {
@@ -201,8 +229,9 @@ static PetscErrorCode Raised(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"singular", Singular}, {"recovery", Recovery},        {"bad_right_hand_side", BadRightHandSide},
-                          {"growth", Growth},     {"memory_limit", MemoryLimit}, {"raised", Raised}};
+  const Check checks[] = {
+      {"singular", Singular},        {"recovery", Recovery}, {"bad_right_hand_side", BadRightHandSide}, {"growth", Growth},
+      {"memory_limit", MemoryLimit}, {"raised", Raised},     {"nearly_consistent", NearlyConsistent}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
