@@ -12,8 +12,10 @@ TMPDIR=$(mktemp -d) || exit 1
 export TMPDIR
 trap 'rm -rf "$TMPDIR"' EXIT
 
-timeout -k 5 "$MPIEXEC_TIMEOUT" "${launcher[@]}" "${sanitizer[@]}" "$@"
+# Bash repeats this line after a crash, and PETSc's harness takes the name MPIEXEC_TIMEOUT in the output for a timeout.
+seconds=$MPIEXEC_TIMEOUT
+timeout -k 5 "$seconds" "${launcher[@]}" "${sanitizer[@]}" "$@"
 status=$?
-((status != 124)) || echo "Stopped after $MPIEXEC_TIMEOUT s" >&2
+((status != 124)) || echo "Stopped after $seconds s" >&2
 # PETSc's harness reruns a test that ends with a GPU error code, which would hide an intermittent fault.
 ((status == 0))
