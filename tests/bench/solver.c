@@ -103,10 +103,10 @@ static void PrintNumber(const char *key, const char *suffix, double value)
 static PetscErrorCode PrintRun(const char *name, const Problem *problem, const Run *run, double *backwardError)
 {
   MatInfo  info;
-  PetscInt n;
+  PetscInt n, columns;
 
   PetscFunctionBeginUser;
-  PetscCall(MatGetSize(problem->A, &n, NULL));
+  PetscCall(MatGetSize(problem->B[SOLVE_MANY], &n, &columns));
   PetscCall(MatGetInfo(problem->A, MAT_LOCAL, &info));
   printf("{");
   PrintText("case", name);
@@ -115,6 +115,7 @@ static PetscErrorCode PrintRun(const char *name, const Problem *problem, const R
   PrintText("failure", run->failure);
   PrintNumber("real_bytes", "", sizeof(PetscReal));
   PrintNumber("parts", "", SALVO_PARTS);
+  PrintNumber("columns", "", (double)columns);
   PrintNumber("entries", "", run->report.entries);
   PrintNumber("flops", "", run->report.flops);
   PrintNumber("peak", "", run->report.peakBytes);

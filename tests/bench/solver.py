@@ -91,7 +91,7 @@ PHASES = {
     "factor": figure("factor"),
     "solve": figure("solve"),
     "transposed solve": figure("transposed"),
-    f"{COLUMNS} right-hand sides": figure("many"),
+    "many right-hand sides": figure("many"),
     "first solve (analyse + first factor + solve)": FIRST,
 }
 
@@ -109,7 +109,7 @@ def floor(case: str, phase: str, salvo: Record, card: Record) -> float:
         size, flops = scalar_bytes(salvo) * (salvo["entries"] + salvo["nonzeros"]), salvo["flops"]
     else:
         entries = salvo["entries"] * (1 if case.startswith("lu=") else 2)  # one triangle serves both sweeps
-        columns = COLUMNS if "sides" in phase else 1
+        columns = salvo["columns"] if "sides" in phase else 1
         size, flops = scalar_bytes(salvo) * (entries + 2 * columns * salvo["n"]), 2 * salvo.get("parts", 1) ** 2 * entries * columns
     return float(max(size / card["bandwidth"], flops / card["flop_rate"]))
 
@@ -145,6 +145,11 @@ def label(case: str, row: Row) -> str:
     return case.replace("=", " ", 1) + " *" * ("cudss+" in row and "cudss" in row)
 
 
+def named(phase: str, rows: dict[str, Row]) -> str:
+    counts = {str(record["columns"]) for row in rows.values() for record in row.values()}
+    return phase.replace("many", " or ".join(sorted(counts)))
+
+
 def print_speed(rows: dict[str, Row], card: Record) -> None:
     lines = []
     for case, row in rows.items():
@@ -175,11 +180,11 @@ def print_speed(rows: dict[str, Row], card: Record) -> None:
             for other in (time(peer(row, name)) for name in PEERS):
                 lines[-1] += [ms(other), show(other / own, "{:.2f}x")]
         header = ["case", "Salvo", "floor", "Salvo / floor", *(cell for title in PEERS.values() for cell in (title, "/ Salvo"))]
-        print_table(f"{phase}, ms", header, lines)
+        print_table(f"{named(phase, rows)}, ms", header, lines)
         for name, title in PEERS.items():
             ratios = {case: time(peer(row, name)) / time(peer(row, "salvo")) for case, row in rows.items()}
             cells = [summary([ratios[case] for case in rows if holds(case, peer(rows[case], "salvo"))]) for holds in groups.values()]
-            means += [[f"{title} / Salvo: {phase.split(' (')[0]}", *cells]] * (cells[0] != "-")
+            means += [[f"{title} / Salvo: {named(phase, rows).split(' (')[0]}", *cells]] * (cells[0] != "-")
     if means:
         print_table("Geometric means", ["ratio", *groups], sorted(means, key=lambda line: line[0][0].lower()))
 
@@ -232,11 +237,11 @@ def print_small(rows: dict[str, Row]) -> None:
 def plot(rows: dict[str, Row], card: Record, path: Path) -> None:
     pyplot, ticker = (importlib.import_module(f"matplotlib.{name}") for name in ("pyplot", "ticker"))
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "salvo", "font.size": 9})
-    phases = {"factor": ("o", "#1f6fb4"), "solve": ("s", "#e0801a"), f"{COLUMNS} right-hand sides": ("^", "#3a9a5c")}
+    phases = {"factor": ("o", "#1f6fb4"), "solve": ("s", "#e0801a"), "many right-hand sides": ("^", "#3a9a5c")}
     drawing, axes = pyplot.subplots(figsize=(7.5, 1.3 + 0.27 * len(rows)), layout="constrained")
     for phase, (marker, color) in phases.items():
         ratios = [PHASES[phase](peer(row, "cudss")) / PHASES[phase](peer(row, "salvo")) for row in rows.values()]
-        axes.plot(ratios, range(len(rows)), marker, color=color, alpha=0.85, label=f"{phase}: {summary(ratios).split()[0]}")
+        axes.plot(ratios, range(len(rows)), marker, color=color, alpha=0.85, label=f"{named(phase, rows)}: {summary(ratios).split()[0]}")
     axes.axvline(1, color="0.3", linewidth=1)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 3, 5)))
