@@ -88,9 +88,8 @@ PetscErrorCode SalvoSolverGetProduct(SalvoSolver *s, PetscBool transpose, const 
                                 .source = s->held.expansionSource.data,
                                 .from = s->held.values.data,
                                 .to = p->held.values.data,
-                                .column = s->held.column.data,
-                                .expanded = s->hermitian ? p->csr.columns : NULL,
-                                .conjugate = transpose};
+                                .column = transpose ? s->held.row.data : s->held.column.data,
+                                .expanded = s->hermitian ? p->csr.columns : NULL};
 
     SalvoLaunch(&s->engine, gather, &gather);
     s->expansionCurrent[transpose] = PETSC_TRUE;

@@ -83,6 +83,20 @@ static PetscErrorCode Changes(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The factors leave out an imaginary part of the diagonal, and refinement brings it back. A transpose does not conjugate it. */
+static PetscErrorCode Shifted(void)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  Describe("on %d ranks", ranks);
+  PetscCall(Create("poisson2d:8", HERMITIAN, MATAIJ, &A));
+  PetscCall(MatShift(A, SalvoFromParts(0, 1e-3)));
+  PetscCall(ExpectFactors(A, MAT_FACTOR_CHOLESKY));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Blocks with an overlap, which on several ranks reach into rows that are stored as columns elsewhere. */
 static PetscErrorCode ApplyBlocks(Mat A, const char *blocks, Vec *x)
 {
@@ -154,11 +168,13 @@ static PetscErrorCode Helmholtz(void)
 
 DEFINE_CHECK(Flags)
 DEFINE_CHECK(Changes)
+DEFINE_CHECK(Shifted)
 DEFINE_CHECK(Triangles)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"flags", CheckFlags}, {"changes", CheckChanges}, {"triangles", CheckTriangles}, {"helmholtz", Helmholtz}};
+  const Check checks[] = {
+      {"flags", CheckFlags}, {"changes", CheckChanges}, {"shifted", CheckShifted}, {"triangles", CheckTriangles}, {"helmholtz", Helmholtz}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

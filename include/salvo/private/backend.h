@@ -61,7 +61,7 @@ typedef struct {
   SalvoReal        *defects;   /* [SALVO_DEFECTS] zeroed; measured if given */
   const SalvoIndex *image;     /* [entries] each entry's mirror image in from, or -1 */
   const SalvoIndex *expanded;  /* [entries] columns of to; where that is not column[source[e]], the entry is conjugated */
-  bool              conjugate; /* missing images are conjugates; or with expanded, all is conjugated once more */
+  bool              conjugate; /* missing images are conjugates */
 } SalvoGather;
 
 typedef struct {

@@ -22,7 +22,7 @@ SALVO_SHARED void SalvoGatherEntry(const SalvoGather *g, SalvoIndex e)
   SalvoScalar      value = source < 0 ? 0 : g->from[source];
 
   if (SALVO_COMPLEX && g->defects) SalvoCompareWithImage(g, e, value);
-  if (SALVO_COMPLEX && g->expanded) value = SalvoConjIf((g->column[source] != g->expanded[e]) != g->conjugate, value);
+  if (SALVO_COMPLEX && g->expanded) value = SalvoConjIf(g->column[source] != g->expanded[e], value);
   g->to[e] = value + (g->shift != 0 && g->row[e] == g->column[e] ? g->shift : 0);
 }
 
