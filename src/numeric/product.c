@@ -74,6 +74,18 @@ static PetscErrorCode SetUpExpansion(SalvoSolver *s, SalvoProduct *product)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For the transpose of a Hermitian matrix, the private copy's rows serve as its columns. */
+static PetscErrorCode FillExpansion(SalvoSolver *s, PetscBool transpose, const SalvoProduct *product)
+{
+  const SalvoGather    gather = {product->csr.entries, s->held.expansionSource.data, s->held.values.data, product->held.values.data};
+  const SalvoExpansion expansion = {gather, transpose ? s->held.row.data : s->held.column.data, product->csr.columns};
+
+  PetscFunctionBegin;
+  if (SALVO_COMPLEX && s->hermitian) SalvoLaunch(&s->engine, expand, &expansion);
+  else SalvoLaunch(&s->engine, gather, &gather);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The private copy of A, or its transpose. */
 PetscErrorCode SalvoSolverGetProduct(SalvoSolver *s, PetscBool transpose, const SalvoProduct **product)
 {
@@ -84,14 +96,7 @@ PetscErrorCode SalvoSolverGetProduct(SalvoSolver *s, PetscBool transpose, const 
   *product = p;
   if (!p->ready) PetscCall(expanded ? SetUpExpansion(s, p) : SetUpPlain(s, p));
   if (expanded && p->ready && !s->expansionCurrent[transpose]) {
-    const SalvoGather gather = {.entries = p->csr.entries,
-                                .source = s->held.expansionSource.data,
-                                .from = s->held.values.data,
-                                .to = p->held.values.data,
-                                .column = transpose ? s->held.row.data : s->held.column.data,
-                                .expanded = s->hermitian ? p->csr.columns : NULL};
-
-    SalvoLaunch(&s->engine, gather, &gather);
+    PetscCall(FillExpansion(s, transpose, p));
     s->expansionCurrent[transpose] = PETSC_TRUE;
     s->expansionCurrent[!transpose] = SalvoIsOwnTranspose(s);
   }

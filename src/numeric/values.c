@@ -57,27 +57,33 @@ PetscErrorCode SalvoSolverMakeMatrixResident(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static SalvoGather GatherFrom(const SalvoSolver *s, const SalvoScalar *from, const SalvoIndex *source)
-{
-  return (SalvoGather){s->plan.entryCount, source, s->held.row.data, s->held.column.data, from, .to = s->held.values.data};
-}
-
 /* A complex matrix is taken as the kind that it is nearer to. */
-static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from)
+static PetscErrorCode GatherAndTellKind(SalvoSolver *s, SalvoGather gather)
 {
-  SalvoGather gather = GatherFrom(s, from, s->held.source.data);
-  SalvoReal   defects[SALVO_DEFECTS];
+  const SalvoComparison comparison = {.gather = gather,
+                                      .row = s->held.row.data,
+                                      .column = s->held.column.data,
+                                      .image = s->held.image.data,
+                                      .hermitian = s->policy.hermitian,
+                                      .defects = s->held.defects.data};
+  SalvoReal             defects[SALVO_DEFECTS];
 
   PetscFunctionBegin;
-  gather.defects = s->held.defects.data;
-  gather.image = s->held.image.data;
-  gather.conjugate = s->policy.hermitian;
-  if (gather.defects) SalvoCallBackend(&s->engine, zero, gather.defects, sizeof(defects));
-  SalvoLaunch(&s->engine, gather, &gather);
-  if (!gather.defects) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SalvoDownload(&s->engine, defects, gather.defects, sizeof(defects)));
+  SalvoCallBackend(&s->engine, zero, comparison.defects, sizeof(defects));
+  SalvoLaunch(&s->engine, compare, &comparison);
+  PetscCall(SalvoDownload(&s->engine, defects, comparison.defects, sizeof(defects)));
   s->hermitian = defects[SALVO_OFF_HERMITIAN] <= defects[SALVO_OFF_SYMMETRIC];
   s->complexDiagonal = defects[SALVO_OFF_REAL] > SALVO_EPSILON;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GatherValues(SalvoSolver *s, const SalvoScalar *from)
+{
+  const SalvoGather gather = {s->plan.entryCount, s->held.source.data, from, s->held.values.data};
+
+  PetscFunctionBegin;
+  if (SALVO_COMPLEX && s->matrix.symmetric) PetscCall(GatherAndTellKind(s, gather));
+  else SalvoLaunch(&s->engine, gather, &gather);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,14 +109,13 @@ PetscErrorCode SalvoSolverLoad(SalvoSolver *s, SalvoOperand values)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes the private copy A + shift I. */
+/* Makes the private copy of a symmetric matrix A + shift I. */
 PetscErrorCode SalvoSolverShift(SalvoSolver *s, SalvoReal shift)
 {
-  SalvoGather gather = GatherFrom(s, s->held.values.data, NULL);
+  const SalvoShift step = {s->matrix.pattern.n, s->held.diagonal.data, s->held.values.data, shift - s->shift};
 
   PetscFunctionBegin;
-  gather.shift = shift - s->shift;
-  SalvoLaunch(&s->engine, gather, &gather);
+  SalvoLaunch(&s->engine, shift, &step);
   s->shift = shift;
   s->expansionCurrent[0] = s->expansionCurrent[1] = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -46,23 +46,39 @@ typedef struct {
   SalvoStatus      *status;
 } SalvoValues;
 
+/* to[e] = from[source[e]], or 0 where that index is negative. */
+typedef struct {
+  SalvoIndex         entries;
+  const SalvoIndex  *source;
+  const SalvoScalar *from;
+  SalvoScalar       *to;
+} SalvoGather;
+
 /* How far a complex matrix's imaginary parts are from those of each kind, and the largest share of one in a diagonal entry. */
 enum { SALVO_OFF_SYMMETRIC, SALVO_OFF_HERMITIAN, SALVO_OFF_REAL, SALVO_DEFECTS };
 
-/* to[e] = from[source[e]], where a negative source gives 0 and no source array means e itself; plus shift where row[e] == column[e]. */
+/* Gathers the upper triangle of a complex matrix, and in the same pass compares it with the lower one. */
 typedef struct {
-  SalvoIndex         entries;
-  const SalvoIndex  *source, *row, *column;
-  const SalvoScalar *from;
-  SalvoScalar       *to;
-  SalvoReal          shift;
+  SalvoGather       gather;
+  const SalvoIndex *row, *column; /* [entries] */
+  const SalvoIndex *image;        /* [entries] each entry's mirror image in from, or -1; NULL if none is stored */
+  bool              hermitian;    /* the images that are not stored are conjugates */
+  SalvoReal        *defects;      /* [SALVO_DEFECTS] zeroed */
+} SalvoComparison;
 
-  /* For complex symmetric and Hermitian matrices. Each array may be NULL. */
-  SalvoReal        *defects;   /* [SALVO_DEFECTS] zeroed; measured if given */
-  const SalvoIndex *image;     /* [entries] each entry's mirror image in from, or -1 */
-  const SalvoIndex *expanded;  /* [entries] columns of to; where that is not column[source[e]], the entry is conjugated */
-  bool              conjugate; /* missing images are conjugates */
-} SalvoGather;
+/* Gathers the whole of a Hermitian matrix from one triangle. An entry that lands in another column than it came from is conjugated. */
+typedef struct {
+  SalvoGather       gather;
+  const SalvoIndex *fromColumn, *toColumn; /* of each entry of from, and of to */
+} SalvoExpansion;
+
+/* Adds amount to a matrix's diagonal. */
+typedef struct {
+  SalvoIndex        n;
+  const SalvoIndex *diagonal; /* [n] in values */
+  SalvoScalar      *values;
+  SalvoReal         amount;
+} SalvoShift;
 
 typedef struct {
   SalvoIndex          n;
@@ -211,6 +227,9 @@ typedef struct {
   int (*zero)(void *memory, size_t bytes, SalvoStream);
 
   int (*gather)(const SalvoGather *, SalvoStream);
+  int (*compare)(const SalvoComparison *, SalvoStream);
+  int (*expand)(const SalvoExpansion *, SalvoStream);
+  int (*shift)(const SalvoShift *, SalvoStream);
   int (*scale)(const SalvoValues *, SalvoStream);
   int (*factor)(const SalvoFactorStage *, SalvoStream);
   SalvoOffset (*solveWorkspace)(const SalvoSweeps *); /* entries */

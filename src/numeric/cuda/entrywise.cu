@@ -36,6 +36,21 @@ int SalvoCudaGather(const SalvoGather *gather, SalvoStream stream)
   return VisitEach<SalvoGatherEntry>(gather->entries, stream, *gather);
 }
 
+int SalvoCudaCompare(const SalvoComparison *comparison, SalvoStream stream)
+{
+  return VisitEach<SalvoCompareEntry>(comparison->gather.entries, stream, *comparison);
+}
+
+int SalvoCudaExpand(const SalvoExpansion *expansion, SalvoStream stream)
+{
+  return VisitEach<SalvoExpandEntry>(expansion->gather.entries, stream, *expansion);
+}
+
+int SalvoCudaShift(const SalvoShift *shift, SalvoStream stream)
+{
+  return VisitEach<SalvoShiftRow>(shift->n, stream, *shift);
+}
+
 int SalvoCudaScale(const SalvoValues *values, SalvoStream stream)
 {
   const cudaError_t error = VisitEach<SalvoMeasureEntry>(values->entries, stream, *values);

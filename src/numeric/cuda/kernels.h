@@ -8,6 +8,9 @@ SALVO_EXTERN_C_BEGIN
 int         SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream);
 int         SalvoCudaJoin(SalvoStream *side, SalvoStream stream);
 int         SalvoCudaGather(const SalvoGather *gather, SalvoStream stream);
+int         SalvoCudaCompare(const SalvoComparison *comparison, SalvoStream stream);
+int         SalvoCudaExpand(const SalvoExpansion *expansion, SalvoStream stream);
+int         SalvoCudaShift(const SalvoShift *shift, SalvoStream stream);
 int         SalvoCudaScale(const SalvoValues *values, SalvoStream stream);
 int         SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream);
 int         SalvoCudaFactor(const SalvoFactorStage *stage, SalvoStream stream);

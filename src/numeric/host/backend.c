@@ -49,6 +49,28 @@ static int Gather(const SalvoGather *gather, SalvoStream stream)
   return 0;
 }
 
+static int Compare(const SalvoComparison *comparison, SalvoStream stream)
+{
+  const SalvoComparison c = *comparison;
+
+  for (SalvoIndex e = 0; e < c.gather.entries; e++) SalvoCompareEntry(&c, e);
+  return 0;
+}
+
+static int Expand(const SalvoExpansion *expansion, SalvoStream stream)
+{
+  const SalvoExpansion x = *expansion;
+
+  for (SalvoIndex e = 0; e < x.gather.entries; e++) SalvoExpandEntry(&x, e);
+  return 0;
+}
+
+static int Shift(const SalvoShift *shift, SalvoStream stream)
+{
+  for (SalvoIndex i = 0; i < shift->n; i++) SalvoShiftRow(shift, i);
+  return 0;
+}
+
 /* The last two arguments are those of v, given apart so that the usual cases are compiled without the others' work. */
 static inline __attribute__((always_inline)) void ScaleAs(SalvoValues v, bool symmetric, const SalvoIndex *base)
 {
@@ -169,6 +191,9 @@ const SalvoBackend SalvoHostBackend = {
     .copy = Copy,
     .zero = Zero,
     .gather = Gather,
+    .compare = Compare,
+    .expand = Expand,
+    .shift = Shift,
     .scale = Scale,
     .factor = Factor,
     .solveWorkspace = SolveWorkspace,

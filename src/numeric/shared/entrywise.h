@@ -6,24 +6,36 @@
 #define SALVO_EXPONENT_BIAS 16384 /* keeps recorded exponents positive, so that 0 means a row of zeros */
 #define SALVO_NO_EXPONENT   (-4096)
 
-SALVO_SHARED void SalvoCompareWithImage(const SalvoGather *g, SalvoIndex e, SalvoScalar value)
+SALVO_SHARED SalvoScalar SalvoGathered(const SalvoGather *g, SalvoIndex e)
 {
-  const bool        diagonal = g->row[e] == g->column[e], stored = g->image && g->image[e] >= 0;
-  const SalvoScalar image = diagonal ? value : stored ? g->from[g->image[e]] : SalvoConjIf(g->conjugate, value);
-
-  SalvoRaise(&g->defects[SALVO_OFF_SYMMETRIC], SalvoRoughAbs(value - image - SalvoRe(value - image)));
-  SalvoRaise(&g->defects[SALVO_OFF_HERMITIAN], SalvoRoughAbs(value + image - SalvoRe(value + image)));
-  if (diagonal && SalvoIm(value) != 0) SalvoRaise(&g->defects[SALVO_OFF_REAL], fabs(SalvoIm(value)) / SalvoRoughAbs(value));
+  return g->source[e] < 0 ? 0 : g->from[g->source[e]];
 }
 
 SALVO_SHARED void SalvoGatherEntry(const SalvoGather *g, SalvoIndex e)
 {
-  const SalvoIndex source = g->source ? g->source[e] : e;
-  SalvoScalar      value = source < 0 ? 0 : g->from[source];
+  g->to[e] = SalvoGathered(g, e);
+}
 
-  if (SALVO_COMPLEX && g->defects) SalvoCompareWithImage(g, e, value);
-  if (SALVO_COMPLEX && g->expanded) value = SalvoConjIf(g->column[source] != g->expanded[e], value);
-  g->to[e] = value + (g->shift != 0 && g->row[e] == g->column[e] ? g->shift : 0);
+SALVO_SHARED void SalvoCompareEntry(const SalvoComparison *c, SalvoIndex e)
+{
+  const bool        diagonal = c->row[e] == c->column[e], stored = c->image && c->image[e] >= 0;
+  const SalvoScalar value = SalvoGathered(&c->gather, e);
+  const SalvoScalar image = diagonal ? value : stored ? c->gather.from[c->image[e]] : SalvoConjIf(c->hermitian, value);
+
+  SalvoRaise(&c->defects[SALVO_OFF_SYMMETRIC], SalvoRoughAbs(value - image - SalvoRe(value - image)));
+  SalvoRaise(&c->defects[SALVO_OFF_HERMITIAN], SalvoRoughAbs(value + image - SalvoRe(value + image)));
+  if (diagonal && SalvoIm(value) != 0) SalvoRaise(&c->defects[SALVO_OFF_REAL], fabs(SalvoIm(value)) / SalvoRoughAbs(value));
+  c->gather.to[e] = value;
+}
+
+SALVO_SHARED void SalvoExpandEntry(const SalvoExpansion *x, SalvoIndex e)
+{
+  x->gather.to[e] = SalvoConjIf(x->fromColumn[x->gather.source[e]] != x->toColumn[e], SalvoGathered(&x->gather, e));
+}
+
+SALVO_SHARED void SalvoShiftRow(const SalvoShift *s, SalvoIndex i)
+{
+  s->values[s->diagonal[i]] += s->amount;
 }
 
 /* Adds term to *sum, and returns what rounding took from the result. */
