@@ -69,16 +69,15 @@ PetscErrorCode SalvoForestFactor(SalvoForest *forest, SalvoOperand values)
 static PetscErrorCode FillWithNan(SalvoSolver *s, PetscInt columns, SalvoOperand x)
 {
   const SalvoIndex n = s->matrix.pattern.n;
-  SalvoScalar     *nans;
+  SalvoOperand     nans = {.ld = n};
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, &nans));
-  for (SalvoIndex i = 0; i < n; i++) nans[i] = NAN;
+  PetscCall(PetscMalloc1(n, &nans.data));
+  SalvoFill(nans, n, 1, NAN);
   PetscCall(SalvoEngineBegin(&s->engine));
-  for (PetscInt c = 0; c < columns; c++)
-    PetscCall(SalvoTransfer(&s->engine, SalvoFromColumn(x, c), (SalvoOperand){nans, n, PETSC_FALSE}, n, 1));
+  for (PetscInt c = 0; c < columns; c++) PetscCall(SalvoTransfer(&s->engine, SalvoFromColumn(x, c), nans, n, 1));
   PetscCall(SalvoEngineEnd(&s->engine));
-  PetscCall(PetscFree(nans));
+  PetscCall(PetscFree(nans.data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

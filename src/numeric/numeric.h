@@ -3,9 +3,6 @@
 
 #include <salvo/private/blocks.h>
 
-/* A tolerance for double precision, in this build's. */
-#define SALVO_SCALED(tolerance) ((SalvoReal)((tolerance) / DBL_EPSILON * SALVO_EPSILON))
-
 /* Calls a back end's operation with the engine's stream as its last argument. */
 #define SalvoCallBackend(engine, operation, ...)                                                                                           \
   do {                                                                                                                                     \

@@ -39,7 +39,7 @@ PetscBool SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b)
 }
 
 /* Node v of permuted is node sequence[v] of order. */
-PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted)
+static PetscErrorCode Permute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted)
 {
   SalvoIndex position = 0;
 
@@ -162,7 +162,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
   PetscCall(SalvoMallocDense(order->nodes, &sequence));
   if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
   else PetscCall(OrderGraph(pattern, order, method, budget, sequence));
-  PetscCall(SalvoOrderPermute(order, sequence, reordered));
+  PetscCall(Permute(order, sequence, reordered));
   if (order->loose) SplitLoosePairs(order, sequence, reordered);
   PetscCall(PetscFree(sequence));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,9 +4,8 @@
 #include <salvo/private/scalar.h>
 #include <tutorial.h>
 
-/* A tolerance of this size in double precision, and of as many rounding errors in single. Where that would be near 1, and so test
-   nothing, SALVO_BY_PRECISION() gives each precision its own. */
-#define ROUNDING(inDouble) ((inDouble) * (SALVO_EPSILON / DBL_EPSILON))
+/* For tolerances. Where one would be near 1 in single precision, and so test nothing, SALVO_BY_PRECISION() gives each its own. */
+#define ROUNDING SALVO_SCALED
 
 /* The real operations in a multiplication and an addition of scalars. */
 #define FLOPS_PER_TERM (2.0 * SALVO_PARTS * SALVO_PARTS)

@@ -67,6 +67,5 @@ PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *
 PETSC_INTERN PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
 PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
-PETSC_INTERN PetscErrorCode SalvoOrderPermute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted);
 PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
                                                  const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered);

@@ -29,6 +29,9 @@ typedef SALVO_BY_PRECISION(uint64_t, uint32_t) SalvoBits; /* of one */
 #define SALVO_EPSILON  SALVO_BY_PRECISION(DBL_EPSILON, FLT_EPSILON)
 #define SALVO_REAL_MIN SALVO_BY_PRECISION(DBL_MIN, FLT_MIN)
 
+/* A tolerance of this size in double precision, and of as many rounding errors in single. */
+#define SALVO_SCALED(tolerance) ((SalvoReal)((tolerance) / DBL_EPSILON * SALVO_EPSILON))
+
 #ifndef PETSC_USE_COMPLEX
 #define SALVO_COMPLEX 0
 

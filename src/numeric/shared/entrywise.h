@@ -70,6 +70,12 @@ SALVO_SHARED SalvoIndex SalvoBase(const SalvoValues *v, SalvoIndex i)
   return v->base ? v->base[i] : 0;
 }
 
+/* Of a symmetric matrix, after the matching's scaling. */
+SALVO_SHARED SalvoIndex SalvoDiagonalExponent(const SalvoValues *v, SalvoIndex i)
+{
+  return SalvoExponent(v->values[v->diagonal[i]]) + 2 * SalvoBase(v, i);
+}
+
 /* Scaling, first pass. A row of LU is scaled by its largest entry. Row i of a symmetric matrix is scaled by the root of the largest
    a_ij^2 / max(|a_ij|, |a_jj|): that is the diagonal if the matrix is definite, and bounds the entries if it is not. */
 SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoScalar value, SalvoIndex i, SalvoIndex j)
@@ -77,12 +83,12 @@ SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoScalar value, Sal
   SalvoIndex exponent = SalvoExponent(value) + SalvoBase(v, j);
 
   if (v->symmetric) {
-    const SalvoIndex other = SalvoExponent(v->values[v->diagonal[j]]) + 2 * SalvoBase(v, j);
+    const SalvoIndex other = SalvoDiagonalExponent(v, j);
 
     exponent += SalvoBase(v, i);
     if (other > exponent) exponent -= other - exponent;
     /* Most entries are outweighed by their diagonal one, and spare a long row its contended atomics. */
-    if (i != j && exponent <= SalvoExponent(v->values[v->diagonal[i]]) + 2 * SalvoBase(v, i) && v->values[v->diagonal[i]] != 0) return;
+    if (i != j && exponent <= SalvoDiagonalExponent(v, i) && v->values[v->diagonal[i]] != 0) return;
   }
   SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
 }
