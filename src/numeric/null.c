@@ -150,19 +150,19 @@ static PetscErrorCode UploadDense(SalvoEngine *engine, SalvoIndex rows, SalvoInd
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For the null vectors of A or A^T, or for their conjugates, which span what the other's range lacks. */
-static SalvoProduct *ProjectorFor(SalvoSolver *s, PetscBool transposed, bool conjugated)
+/* For the null vectors of A or A^T. */
+static SalvoProduct *ProjectorFor(SalvoSolver *s, PetscBool transposed)
 {
-  return s->projector[2 * (SALVO_COMPLEX && conjugated) + (transposed && !SalvoIsOwnTranspose(s))];
+  return s->projector[transposed && !SalvoIsOwnTranspose(s)];
 }
 
 /* The vectors are spent. */
-static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, bool conjugated, SalvoProduct projector[2])
+static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, SalvoProduct projector[2])
 {
   PetscFunctionBegin;
   Orthonormalize(v);
-  PetscCall(UploadDense(&s->engine, v->n, v->count, v->z, 1, v->n, -1, conjugated, &projector[1]));
-  PetscCall(UploadDense(&s->engine, v->count, v->n, v->z, v->n, 1, 1, !conjugated, &projector[0]));
+  PetscCall(UploadDense(&s->engine, v->n, v->count, v->z, 1, v->n, -1, false, &projector[1]));
+  PetscCall(UploadDense(&s->engine, v->count, v->n, v->z, v->n, 1, 1, true, &projector[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -188,22 +188,24 @@ PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *value
   }
   *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
   /* The trial solve that follows would need these same vectors. */
-  if (!singular) PetscCall(SetProjector(s, left.z ? &left : &right, true, ProjectorFor(s, PETSC_TRUE, true)));
+  if (!singular) PetscCall(SetProjector(s, left.z ? &left : &right, ProjectorFor(s, PETSC_TRUE)));
   PetscCall(PetscFree(right.z));
   PetscCall(PetscFree(left.z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Removes from the residuals r what lies outside the range of A, or of A^T. No b is consistent to the last bit, and a solve piles that
-   remainder onto the rows of the null pivots; refining with the rest leaves it spread over all rows, as a least-squares solution does.
+/* Removes from the residuals r what lies outside the range of A, or of A^T: along the conjugates of the other's null vectors. No b is
+   consistent to the last bit, and a solve piles that remainder onto the rows of the null pivots; refining with the rest leaves it spread
+   over all rows, as a least-squares solution does.
    If they are solutions instead, removes what lies in the null space. r and work are n x columns, and resident. */
 PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscBool solutions, PetscInt columns, SalvoOperand r,
                                   SalvoScalar *work)
 {
   const SalvoIndex        n = s->matrix.pattern.n;
-  SalvoProduct           *projector = ProjectorFor(s, transpose == solutions, !solutions);
-  const SalvoSpmvOperands overlaps = {.x = r.data, .y = work, .count = (SalvoIndex)columns, .ldx = r.ld, .ldy = n};
-  const SalvoSpmvOperands remainder = {.x = work, .addend = r.data, .y = r.data, .count = (SalvoIndex)columns, .ldx = n, .ldy = r.ld};
+  SalvoProduct           *projector = ProjectorFor(s, transpose == solutions);
+  const SalvoSpmvOperands overlaps = {.x = r.data, .y = work, .count = (SalvoIndex)columns, .ldx = r.ld, .ldy = n, .conjugate = !solutions};
+  const SalvoSpmvOperands remainder = {
+      .x = work, .addend = r.data, .y = r.data, .count = (SalvoIndex)columns, .ldx = n, .ldy = r.ld, .conjugate = !solutions};
 
   PetscFunctionBegin;
   if (!s->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);
@@ -211,7 +213,7 @@ PetscErrorCode SalvoSolverProject(SalvoSolver *s, PetscBool transpose, PetscBool
     NullVectors v;
 
     PetscCall(GetNullVectors(s, transpose == solutions, &v));
-    PetscCall(SetProjector(s, &v, !solutions, projector));
+    PetscCall(SetProjector(s, &v, projector));
     PetscCall(PetscFree(v.z));
   }
   PetscCall(SalvoProductApply(&s->engine, &projector[0], &overlaps));

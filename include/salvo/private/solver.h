@@ -130,7 +130,7 @@ typedef struct {
   PetscBool          matrixResident, planResident;
   PetscBool          expansionCurrent[2]; /* it has the values of A, or of A^T */
   SalvoProduct       product[2];          /* the private copy as it stands, and its expansion: see product.c */
-  SalvoProduct       projector[4][2];     /* Q^H and -Q, where Q spans the null space of A or A^T, or its conjugate: see null.c */
+  SalvoProduct       projector[2][2];     /* Q^H and -Q, where Q spans the null space of A or A^T: see null.c */
   SalvoBuffer        clocks;              /* empty unless levels are being timed */
 
   SalvoEffort  effort;

@@ -9,26 +9,35 @@ typedef struct {
 } Tally;
 
 /* As SalvoAddExactly(), in each lane. In single precision a long row's losses grow until their own rounding counts, so each joins the next
-   term. */
+   term. Double precision does without that, since each term would wait for all of the last one's operations. */
 UNROLLED void AddTerms(Tally *t, Lanes terms)
 {
-  const Lanes none = {0}, term = SALVO_SINGLE ? terms + t->lost : terms, before = t->sum, added = (t->sum = before + term) - before;
+  t->magnitude += Larger((Lanes){0}, terms);
+  if (SALVO_SINGLE) {
+    terms += t->lost;
+    t->lost = (Lanes){0};
+  }
 
-  t->lost = (SALVO_SINGLE ? none : t->lost) + ((before - (t->sum - added)) + (term - added));
-  t->magnitude += Larger(none, terms);
+  const Lanes before = t->sum, added = (t->sum = before + terms) - before;
+
+  t->lost += (before - (t->sum - added)) + (terms - added);
+}
+
+/* conj(A) x = conj(A conj(x)), so A's values are read as they are. */
+UNROLLED SalvoScalar ReadOperand(const SalvoSpmvOperands *p, SalvoIndex row, SalvoOffset column)
+{
+  return SalvoConjIf(p->conjugate, p->x[row + column * p->ldx]);
 }
 
 UNROLLED void StoreRow(const SalvoSpmvOperands *p, SalvoOffset at, SalvoScalar sum, SalvoReal magnitude)
 {
-  p->y[at] = sum + (p->addend ? p->addend[at] : 0);
+  p->y[at] = SalvoConjIf(p->conjugate, sum) + (p->addend ? p->addend[at] : 0);
   if (p->magnitude) p->magnitude[at] = magnitude;
 }
 
 /* The lanes share out a long row. */
-KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset column)
+UNROLLED void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset column)
 {
-  const SalvoScalar *x = p->x + column * p->ldx;
-
   for (SalvoIndex i = 0; i < A->rows; i++) {
     SalvoIndex  e = A->offsets[i];
     SalvoScalar sum = 0, lost = 0;
@@ -40,14 +49,14 @@ KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffs
       for (; e + LANES <= A->offsets[i + 1]; e += LANES) {
         Lanes gathered = {0};
 
-        for (int l = 0; l < LANES; l++) LANE(gathered, l) = x[A->columns[e + l]];
+        for (int l = 0; l < LANES; l++) LANE(gathered, l) = ReadOperand(p, A->columns[e + l], column);
         AddTerms(&t, Load(A->values + e) * gathered);
       }
       for (int l = 0; l < LANES; l++) lost += SalvoAddExactly(&sum, LANE(t.sum, l)) + LANE(t.lost, l);
       magnitude = SalvoRe(Sum(t.magnitude));
     }
     for (; e < A->offsets[i + 1]; e++) {
-      const SalvoScalar term = A->values[e] * x[A->columns[e]];
+      const SalvoScalar term = A->values[e] * ReadOperand(p, A->columns[e], column);
 
       lost += SalvoAddExactly(&sum, term);
       magnitude += SalvoAbs(term);
@@ -57,12 +66,12 @@ KERNEL void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffs
 }
 
 /* Each lane takes a column. Results leave a cache line at a time, since the columns may all contend for one set of the cache. */
-KERNEL void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count, Lanes *interlaced)
+UNROLLED void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count, Lanes *interlaced)
 {
   for (SalvoIndex j = 0; j < A->cols; j++) {
     Lanes row = {0};
 
-    for (int l = 0; l < LANES; l++) LANE(row, l) = p->x[j + (first + PetscMin(l, count - 1)) * p->ldx];
+    for (int l = 0; l < LANES; l++) LANE(row, l) = ReadOperand(p, j, first + PetscMin(l, count - 1));
     interlaced[j] = row;
   }
   for (SalvoIndex top = 0; top < A->rows; top += LINE) {
@@ -82,13 +91,18 @@ KERNEL void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, Salvo
   }
 }
 
-KERNEL void MultiplySparse(const SalvoCsr *matrix, const SalvoSpmvOperands *operands, SalvoScalar *work)
+/* conjugate is that of p, given apart so that the loops are compiled for each case. */
+UNROLLED void MultiplyAs(SalvoCsr A, SalvoSpmvOperands p, bool conjugate, SalvoScalar *work)
 {
-  const SalvoCsr          A = *matrix;
-  const SalvoSpmvOperands p = *operands;
-
+  p.conjugate = conjugate;
   for (SalvoIndex c = 0; c < p.count; c += LANES) {
     if (c + 1 == p.count) MultiplyOne(&A, &p, c);
     else MultiplySeveral(&A, &p, c, PetscMin(p.count - c, LANES), (Lanes *)AlignUp(work));
   }
+}
+
+KERNEL void MultiplySparse(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoScalar *work)
+{
+  if (SALVO_COMPLEX && p->conjugate) MultiplyAs(*A, *p, true, work);
+  else MultiplyAs(*A, *p, false, work);
 }
