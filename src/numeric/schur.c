@@ -4,12 +4,6 @@
 
 enum { INTERIOR, SET };
 
-typedef struct {
-  const SalvoPattern *A;
-  SalvoScalar        *values;           /* [entries] */
-  SalvoIndex          size[2], *row[2]; /* each part's rows of A */
-} Split;
-
 /* What the passes hold in the interior's back end. */
 typedef struct {
   SalvoProduct coupling[2]; /* by their rows: A12 and -A21 */
@@ -18,37 +12,46 @@ typedef struct {
   } held;
 } Work;
 
-static PetscErrorCode SplitCreate(const SalvoSchur *schur, SalvoSolver *whole, Split *split)
+PetscErrorCode SalvoSchurForgetPattern(SalvoSchur *schur)
 {
-  const SalvoIndex n = whole->matrix.pattern.n;
-
   PetscFunctionBegin;
-  *split = (Split){.A = &whole->matrix.pattern, .size[SET] = schur->size, .row[SET] = schur->set};
-  PetscCall(SalvoEngineBegin(&whole->engine));
-  PetscCall(SalvoSolverGetHostValues(whole, &split->values));
-  PetscCall(SalvoEngineEnd(&whole->engine));
-  PetscCall(PetscCalloc1(n, &split->row[INTERIOR]));
-
-  SalvoIndex *const interior = split->row[INTERIOR]; /* first, a mark on each row of the set */
-
-  for (SalvoIndex k = 0; k < schur->size; k++) interior[schur->set[k]] = -1;
-  for (SalvoIndex i = 0; i < n; i++) {
-    if (interior[i] >= 0) interior[split->size[INTERIOR]++] = i;
-  }
+  schur->split = PETSC_FALSE;
+  PetscCall(PetscFree(schur->rest));
+  for (int rows = 0; rows < 2; rows++) PetscCall(SalvoMatrixDestroy(&schur->coupling[rows]));
+  PetscCall(SalvoMatrixDestroy(&schur->corner));
+  PetscCall(SalvoSolverDestroy(&schur->interior));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* One of the four blocks, whose source is in the split's values. */
-static PetscErrorCode Extract(const Split *split, int rows, int columns, SalvoMatrix *block)
+/* One of the four blocks. */
+static PetscErrorCode Extract(const SalvoSchur *schur, const SalvoPattern *A, int rows, int columns, SalvoMatrix *block)
 {
-  const SalvoMatrix whole = {.pattern = *split->A, .stored = split->A->start[split->A->n]};
-  SalvoIndex        start[2][2] = {{0, split->size[rows]}, {0, split->size[columns]}};
+  const SalvoMatrix  whole = {.pattern = *A, .stored = A->start[A->n]};
+  SalvoIndex         start[2][2] = {{0, A->n - schur->size}, {0, schur->size}};
+  const SalvoRowSets parts[2] = {{1, start[INTERIOR], schur->rest, NULL}, {1, start[SET], schur->set, NULL}};
 
-  return SalvoMatrixExtract(&whole, &(SalvoRowSets){1, start[0], split->row[rows], NULL},
-                            &(SalvoRowSets){1, start[1], split->row[columns], NULL}, block);
+  return SalvoMatrixExtract(&whole, &parts[rows], &parts[columns], block);
 }
 
-static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *options, const SalvoSolver *whole, const Split *split)
+static PetscErrorCode Split(SalvoSchur *schur, const SalvoPattern *A)
+{
+  PetscFunctionBegin;
+  PetscCall(SalvoSchurForgetPattern(schur));
+  PetscCall(PetscCalloc1(A->n, &schur->rest));
+
+  SalvoIndex *const rest = schur->rest; /* first, a mark on each row of the set */
+
+  for (SalvoIndex k = 0; k < schur->size; k++) rest[schur->set[k]] = -1;
+  for (SalvoIndex i = 0, count = 0; i < A->n; i++) {
+    if (rest[i] >= 0) rest[count++] = i;
+  }
+  for (int rows = 0; rows < 2; rows++) PetscCall(Extract(schur, A, rows, !rows, &schur->coupling[rows]));
+  PetscCall(Extract(schur, A, SET, SET, &schur->corner));
+  schur->split = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *options, const SalvoSolver *whole, SalvoScalar *values)
 {
   SalvoPolicy policy = whole->policy;
 
@@ -56,10 +59,10 @@ static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *opti
   if (!schur->interior) {
     SalvoMatrix matrix;
 
-    PetscCall(Extract(split, INTERIOR, INTERIOR, &matrix));
+    PetscCall(Extract(schur, &whole->matrix.pattern, INTERIOR, INTERIOR, &matrix));
     matrix.symmetric = whole->matrix.symmetric;
 
-    const PetscErrorCode error = SalvoSolverCreate(options, &matrix, NULL, split->values, &schur->interior);
+    const PetscErrorCode error = SalvoSolverCreate(options, &matrix, NULL, values, &schur->interior);
 
     if (error) PetscCall(SalvoSolverDestroy(&schur->interior));
     PetscCall(error);
@@ -70,29 +73,26 @@ static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *opti
   if (options->memoryLimit) s->engine.limit = PetscMax(options->memoryLimit - whole->engine.bytes, 1);
   policy.hermitian = whole->hermitian;
   policy.definite = PETSC_FALSE; /* the values are already shifted */
-  PetscCall(SalvoSolverFactor(s, &policy, (SalvoOperand){.data = split->values}));
+  PetscCall(SalvoSolverFactor(s, &policy, (SalvoOperand){.data = values}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The product is left unready if the block has no entries. */
-static PetscErrorCode UploadCoupling(SalvoEngine *engine, const Split *split, int rows, SalvoProduct *product)
+static PetscErrorCode UploadCoupling(const SalvoSchur *schur, int rows, const SalvoScalar *values, SalvoProduct *product)
 {
-  SalvoMatrix  block;
-  SalvoScalar *values;
+  const SalvoPattern *block = &schur->coupling[rows].pattern;
+  const SalvoIndex    entries = block->start[block->n], columns = schur->coupling[!rows].pattern.n;
+  SalvoScalar        *own;
 
   PetscFunctionBegin;
-  PetscCall(Extract(split, rows, !rows, &block));
+  if (!entries) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(entries, &own));
+  for (SalvoIndex e = 0; e < entries; e++) own[e] = (rows == SET ? -1 : 1) * values[schur->coupling[rows].source[e]];
 
-  const SalvoIndex entries = block.pattern.start[block.pattern.n];
+  const SalvoCsr csr = {block->n, columns, entries, block->start, block->column, own, false};
 
-  PetscCall(PetscMalloc1(entries, &values));
-  for (SalvoIndex e = 0; e < entries; e++) values[e] = (rows == SET ? -1 : 1) * split->values[block.source[e]];
-
-  const SalvoCsr csr = {split->size[rows], split->size[!rows], entries, block.pattern.start, block.pattern.column, values, false};
-
-  if (entries) PetscCall(SalvoProductUpload(engine, &csr, product));
-  PetscCall(PetscFree(values));
-  PetscCall(SalvoMatrixDestroy(&block));
+  PetscCall(SalvoProductUpload(&schur->interior->engine, &csr, product));
+  PetscCall(PetscFree(own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -122,9 +122,10 @@ static PetscErrorCode SubtractPass(SalvoSolver *s, const Work *work, SalvoIndex 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Subtract(SalvoSolver *s, const Split *split, SalvoOperand S)
+static PetscErrorCode Subtract(const SalvoSchur *schur, const SalvoScalar *values, SalvoOperand S)
 {
-  const SalvoIndex size = split->size[SET], width = PetscMin(size, SALVO_SOLVE_COLUMNS);
+  SalvoSolver     *s = schur->interior;
+  const SalvoIndex size = schur->size, width = PetscMin(size, SALVO_SOLVE_COLUMNS);
   const size_t     rowBytes = width * sizeof(SalvoScalar);
   SalvoEngine     *engine = &s->engine;
   Work             work = {0};
@@ -134,9 +135,9 @@ static PetscErrorCode Subtract(SalvoSolver *s, const Split *split, SalvoOperand 
   PetscCall(PetscCalloc1((size_t)size * (width + 1), &identity));
   for (SalvoOffset j = 0; j < width; j++) identity[size + j * (size + 1)] = 1;
   PetscCall(SalvoEngineBegin(engine));
-  for (int rows = 0; rows < 2; rows++) PetscCall(UploadCoupling(engine, split, rows, &work.coupling[rows]));
-  SalvoReserve(engine, &work.held.b, split->size[INTERIOR] * rowBytes);
-  SalvoReserve(engine, &work.held.x, split->size[INTERIOR] * rowBytes);
+  for (int rows = 0; rows < 2; rows++) PetscCall(UploadCoupling(schur, rows, values, &work.coupling[rows]));
+  SalvoReserve(engine, &work.held.b, s->matrix.pattern.n * rowBytes);
+  SalvoReserve(engine, &work.held.x, s->matrix.pattern.n * rowBytes);
   SalvoReserve(engine, &work.held.slab, size * rowBytes);
   PetscCall(SalvoEngineEnd(engine));
   for (SalvoIndex first = 0; !SalvoFailed(s) && work.coupling[INTERIOR].ready && work.coupling[SET].ready && first < size; first += width) {
@@ -151,33 +152,33 @@ static PetscErrorCode Subtract(SalvoSolver *s, const Split *split, SalvoOperand 
 
 static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, SalvoSolver *whole, SalvoOperand S)
 {
-  const SalvoIndex size = schur->size;
-  Split            split;
-  SalvoMatrix      corner;
+  const SalvoIndex   size = schur->size;
+  const SalvoMatrix *corner = &schur->corner;
+  SalvoScalar       *values;
 
   PetscFunctionBegin;
-  PetscCall(SplitCreate(schur, whole, &split));
-  PetscCall(Extract(&split, SET, SET, &corner));
+  if (!schur->split) PetscCall(Split(schur, &whole->matrix.pattern));
+  PetscCall(SalvoEngineBegin(&whole->engine));
+  PetscCall(SalvoSolverGetHostValues(whole, &values));
+  PetscCall(SalvoEngineEnd(&whole->engine));
   SalvoFill(S, size, size, 0);
   for (SalvoIndex i = 0; i < size; i++) {
-    for (SalvoIndex e = corner.pattern.start[i]; e < corner.pattern.start[i + 1]; e++)
-      S.data[i + corner.pattern.column[e] * S.ld] = split.values[corner.source[e]];
+    for (SalvoIndex e = corner->pattern.start[i]; e < corner->pattern.start[i + 1]; e++)
+      S.data[i + corner->pattern.column[e] * S.ld] = values[corner->source[e]];
   }
-  if (size && split.size[INTERIOR]) {
-    PetscCall(FactorInterior(schur, options, whole, &split));
+  if (size && size < whole->matrix.pattern.n) {
+    PetscCall(FactorInterior(schur, options, whole, values));
 
     SalvoSolver *s = schur->interior;
 
-    if (!s->failure) PetscCall(Subtract(s, &split, S));
-    if (s->failure && s->failedRow >= 0) s->failedRow = split.row[INTERIOR][s->failedRow];
+    if (!s->failure) PetscCall(Subtract(schur, values, S));
+    if (s->failure && s->failedRow >= 0) s->failedRow = schur->rest[s->failedRow];
   }
   for (SalvoOffset j = 0; whole->matrix.symmetric && j < size; j++) {
     for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = SalvoConjIf(whole->hermitian, S.data[j + i * S.ld]);
     S.data[j + j * S.ld] = SalvoRealIf(whole->hermitian && !whole->complexDiagonal, S.data[j + j * S.ld]);
   }
-  PetscCall(SalvoMatrixDestroy(&corner));
-  PetscCall(PetscFree(split.row[INTERIOR]));
-  PetscCall(PetscFree(split.values));
+  PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

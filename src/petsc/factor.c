@@ -96,7 +96,7 @@ static PetscErrorCode Analyse(Mat F, Mat A, SalvoMatrix *matrix, const SalvoOrde
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverDestroy(&salvo->solver));
-  PetscCall(SalvoSolverDestroy(&salvo->schur.interior));
+  PetscCall(SalvoSchurForgetPattern(&salvo->schur));
   PetscCall(SalvoMatOnDevice(A, &salvo->options.deviceOperands, &onlyOnDevice));
   if (!onlyOnDevice || !HasDiagonal(matrix)) PetscCall(SalvoMatGetValues(A, PETSC_FALSE, &values));
   error = SalvoSolverCreate(&salvo->options, matrix, given, values.operand.data, &salvo->solver);

@@ -77,7 +77,7 @@ PetscErrorCode SalvoFactorDropSchur(Mat F)
 
   PetscFunctionBegin;
   PetscCall(MatDestroy(&F->schur));
-  PetscCall(SalvoSolverDestroy(&schur->interior));
+  PetscCall(SalvoSchurForgetPattern(schur));
   PetscCall(PetscFree(schur->set));
   *schur = (SalvoSchur){0};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -146,9 +146,14 @@ typedef struct {
 } SalvoSolver;
 
 typedef struct {
-  SalvoIndex   size, *set; /* [size] rows of A, in the complement's order */
-  SalvoSolver *interior;   /* of the other rows, or NULL before it is needed; its failedRow is A's */
-  PetscBool    formed;     /* by the last factorization */
+  SalvoIndex size, *set; /* [size] rows of A, in the complement's order */
+  PetscBool  formed;     /* by the last factorization */
+
+  /* What lasts as long as A's pattern. It is empty before it is needed. */
+  PetscBool    split;               /* rest and the blocks are there */
+  SalvoIndex  *rest;                /* [n - size] the other rows */
+  SalvoMatrix  coupling[2], corner; /* A12, A21 and A22, whose sources are entries of A's pattern */
+  SalvoSolver *interior;            /* of A11; its failedRow is A's */
 } SalvoSchur;
 
 PETSC_INTERN PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check,
@@ -179,6 +184,7 @@ PETSC_INTERN PetscErrorCode SalvoSolverCondition(SalvoSolver *solver, SalvoReal 
 
 /* schur.c */
 PETSC_INTERN PetscErrorCode SalvoSchurForm(SalvoSchur *schur, const SalvoOptions *options, SalvoSolver *whole, SalvoOperand S);
+PETSC_INTERN PetscErrorCode SalvoSchurForgetPattern(SalvoSchur *schur);
 
 /* profile.c. seconds is [3 levels]: for each level, its share of a factorization, and of a solve's forward and backward sweep. */
 PETSC_INTERN PetscErrorCode SalvoSolverTimeLevels(SalvoSolver *solver, PetscInt columns, double *seconds);
