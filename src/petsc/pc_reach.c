@@ -3,9 +3,11 @@
 #include <petscsf.h>
 #include "pc.h"
 
-/* Where an entry is stored: its rank and block, and its index there. A float holds only one, so they travel in turn, as a value's bits. */
-enum { OWNER, INDEX, TAGS };
-#define FIRST_TAG SalvoBitsOf(SALVO_REAL_MIN) /* so that none is zero or subnormal */
+/* A tag says where an entry is stored: its rank and block, and below those its index there. It travels as a value's bits, and through a
+   float in two pieces. */
+typedef uint64_t Tag;
+enum { INDEX_BITS = SALVO_BY_PRECISION(36, 32), PIECES = sizeof(Tag) / sizeof(SalvoBits) };
+#define FIRST_BITS SalvoBitsOf(SALVO_REAL_MIN) /* so that no value is zero or subnormal */
 
 /* The diagonal and the off-diagonal block. Other formats live on the host, and are converted each time. */
 static PetscErrorCode GetAij(Mat A, Mat *aij, Mat parts[2])
@@ -19,10 +21,11 @@ static PetscErrorCode GetAij(Mat A, Mat *aij, Mat parts[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteTags(Mat tagged, int which, PetscInt entries[2])
+/* The first piece creates *reached, the submatrix in those rows and columns. */
+static PetscErrorCode SendTags(Mat tagged, int piece, IS rows, PetscInt entries[2], Mat **reached)
 {
   PetscMPIInt  rank;
-  PetscScalar *tags;
+  PetscScalar *values;
   MatInfo      info;
   Mat          parts[2];
 
@@ -30,28 +33,30 @@ static PetscErrorCode WriteTags(Mat tagged, int which, PetscInt entries[2])
   PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)tagged), &rank));
   PetscCall(MatMPIAIJGetSeqAIJ(tagged, &parts[0], &parts[1], NULL));
   for (int part = 0; part < 2; part++) {
+    const Tag first = (Tag)(2 * rank + part) << INDEX_BITS;
+
     PetscCall(MatGetInfo(parts[part], MAT_LOCAL, &info));
     entries[part] = (PetscInt)info.nz_used;
-    PetscCall(MatSeqAIJGetArrayWrite(parts[part], &tags));
-    for (PetscInt e = 0; e < entries[part]; e++) tags[e] = SalvoFromBits(FIRST_TAG + (which == OWNER ? 2 * rank + part : e));
-    PetscCall(MatSeqAIJRestoreArrayWrite(parts[part], &tags));
+    PetscCall(MatSeqAIJGetArrayWrite(parts[part], &values));
+    for (PetscInt e = 0; e < entries[part]; e++) values[e] = SalvoFromBits(FIRST_BITS + (SalvoBits)((first + e) >> piece * INDEX_BITS));
+    PetscCall(MatSeqAIJRestoreArrayWrite(parts[part], &values));
   }
+  PetscCall(MatCreateSubMatrices(tagged, 1, &rows, &rows, piece ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, reached));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadTags(Mat reached, PetscInt count, PetscInt **numbers)
+static PetscErrorCode ReadTags(Mat reached, int piece, PetscInt count, Tag *tags)
 {
-  const PetscScalar *tags;
+  const PetscScalar *values;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(count, numbers));
-  PetscCall(MatSeqAIJGetArrayRead(reached, &tags));
-  for (PetscInt e = 0; e < count; e++) (*numbers)[e] = (PetscInt)(SalvoBitsOf(SalvoRe(tags[e])) - FIRST_TAG);
-  PetscCall(MatSeqAIJRestoreArrayRead(reached, &tags));
+  PetscCall(MatSeqAIJGetArrayRead(reached, &values));
+  for (PetscInt e = 0; e < count; e++) tags[e] |= (Tag)(SalvoBitsOf(SalvoRe(values[e])) - FIRST_BITS) << piece * INDEX_BITS;
+  PetscCall(MatSeqAIJRestoreArrayRead(reached, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, PetscInt *const tags[TAGS], PetscInt count, PetscSF *fetch)
+static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, const Tag *tags, PetscInt count, PetscSF *fetch)
 {
   PetscSFNode *from;
   PetscInt    *to, leaves = 0;
@@ -59,8 +64,10 @@ static PetscErrorCode CreateFetch(MPI_Comm comm, int part, PetscInt roots, Petsc
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(count, &from, count, &to));
   for (PetscInt e = 0; e < count; e++) {
-    if (tags[OWNER][e] % 2 != part) continue;
-    from[leaves] = (PetscSFNode){tags[OWNER][e] / 2, tags[INDEX][e]};
+    const PetscInt owner = (PetscInt)(tags[e] >> INDEX_BITS);
+
+    if (owner % 2 != part) continue;
+    from[leaves] = (PetscSFNode){owner / 2, (PetscInt)(tags[e] % ((Tag)1 << INDEX_BITS))};
     to[leaves++] = e;
   }
   PetscCall(PetscSFCreate(comm, fetch));
@@ -95,20 +102,21 @@ static PetscErrorCode CreateMoves(Mat A, PetscBool onDevice, IS rows, SalvoReach
 /* Gives the pattern of those rows and columns. */
 PetscErrorCode SalvoReachCreate(Mat A, PetscBool onDevice, IS rows, SalvoReach *reach, SalvoMatrix *matrix)
 {
-  PetscInt *tags[TAGS];
-  Mat       tagged, *reached;
+  Tag *tags;
+  Mat  tagged, *reached;
 
   PetscFunctionBegin;
   PetscCall(MatConvert(A, MATMPIAIJ, MAT_INITIAL_MATRIX, &tagged));
-  for (int which = 0; which < TAGS; which++) {
-    PetscCall(WriteTags(tagged, which, reach->entries));
-    PetscCall(MatCreateSubMatrices(tagged, 1, &rows, &rows, which ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &reached));
-    if (!which) PetscCall(SalvoMatGetMatrix(*reached, PETSC_FALSE, matrix));
-    PetscCall(ReadTags(*reached, matrix->stored, &tags[which]));
+  PetscCall(SendTags(tagged, 0, rows, reach->entries, &reached));
+  PetscCall(SalvoMatGetMatrix(*reached, PETSC_FALSE, matrix));
+  PetscCall(PetscCalloc1(matrix->stored, &tags));
+  for (int piece = 0; piece < PIECES; piece++) {
+    if (piece) PetscCall(SendTags(tagged, piece, rows, reach->entries, &reached));
+    PetscCall(ReadTags(*reached, piece, matrix->stored, tags));
   }
   for (int part = 0; part < 2; part++)
     PetscCall(CreateFetch(A->rmap->comm, part, reach->entries[part], tags, matrix->stored, &reach->fetch[part]));
-  for (int which = 0; which < TAGS; which++) PetscCall(PetscFree(tags[which]));
+  PetscCall(PetscFree(tags));
   PetscCall(MatDestroySubMatrices(1, &reached));
   PetscCall(MatDestroy(&tagged));
   PetscCall(VecCreate(PETSC_COMM_SELF, &reach->values));
