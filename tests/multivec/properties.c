@@ -2,17 +2,9 @@ static const char help[] = "Checks vector operations against extended precision,
 
 #include <salvo.h>
 #include "events.h"
-#include "support.h"
+#include "wide.h"
 
 enum { MOST = 140 };
-
-#if SALVO_COMPLEX
-typedef long double _Complex Exact;
-#define ExactAbs cabsl
-#else
-typedef long double Exact;
-#define ExactAbs fabsl
-#endif
 
 /* Vectors with a host copy of their entries, which the references read. */
 typedef struct {
@@ -75,10 +67,10 @@ static PetscErrorCode SetDestroy(Set *set)
 
 /* magnitude is the sum of the terms' absolute values. PETSc's host loops add them one by one, which rounds more than a tree, and
    with a bias where a million terms go into a float. */
-static PetscErrorCode CheckSum(const char *what, PetscScalar result, Exact exact, long double magnitude)
+static PetscErrorCode CheckSum(const char *what, PetscScalar result, Wide exact, long double magnitude)
 {
   PetscFunctionBeginUser;
-  PetscCheck(ExactAbs(result - exact) <= (served ? 32 : SALVO_BY_PRECISION(1024, 16384)) * PETSC_MACHINE_EPSILON * magnitude,
+  PetscCheck(WideAbs(result - exact) <= (served ? 32 : SALVO_BY_PRECISION(1024, 16384)) * PETSC_MACHINE_EPSILON * magnitude,
              PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s gave " SCALAR_FMT ", not " SCALAR_FMT, what, SCALAR_PARTS(result),
              SCALAR_PARTS((PetscScalar)exact));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,12 +80,12 @@ static PetscErrorCode CheckSum(const char *what, PetscScalar result, Exact exact
 static PetscErrorCode CheckDot(const char *what, PetscScalar result, bool conjugate, PetscInt n, const PetscScalar x[],
                                const PetscScalar y[])
 {
-  Exact       sum = 0;
+  Wide        sum = 0;
   long double magnitude = 0;
 
   PetscFunctionBeginUser;
   for (PetscInt k = 0; k < n; k++) {
-    sum += (Exact)x[k] * (conjugate ? PetscConj(y[k]) : y[k]);
+    sum += (Wide)x[k] * (conjugate ? PetscConj(y[k]) : y[k]);
     magnitude += PetscAbsScalar(x[k] * y[k]);
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, SALVO_PARTS, MPI_LONG_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
@@ -177,11 +169,11 @@ static PetscErrorCode CheckUpdate(const char *what, Set *Y, PetscInt j, PetscSca
   PetscFunctionBeginUser;
   PetscCall(VecGetArrayRead(Y->vecs[j], &result));
   for (PetscInt k = 0; k < Y->n; k++) {
-    Exact       exact = (Exact)beta * Y->entries[j][k];
-    long double magnitude = ExactAbs(exact);
+    Wide        exact = (Wide)beta * Y->entries[j][k];
+    long double magnitude = WideAbs(exact);
 
     for (PetscInt i = 0; i < count; i++) {
-      exact += (Exact)c[i] * X->entries[i][k];
+      exact += (Wide)c[i] * X->entries[i][k];
       magnitude += PetscAbsScalar(c[i] * X->entries[i][k]);
     }
     PetscCall(CheckSum(what, result[k], exact, magnitude));

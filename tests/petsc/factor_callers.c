@@ -28,15 +28,6 @@ static PetscErrorCode CreateKSP(Mat A, KSP *ksp, const char *format, ...)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A prefixed factor does not see the test's -mat_salvo_backend, so each case passes it on. */
-static const char *Backend(void)
-{
-  static char name[16] = "auto";
-
-  PetscCallAbort(PETSC_COMM_SELF, PetscOptionsGetString(NULL, NULL, "-mat_salvo_backend", name, sizeof name, NULL));
-  return name;
-}
-
 #define DIRECT "-pc_type %s -pc_factor_mat_solver_type salvo -mat_salvo_backend %s "
 
 static PetscErrorCode GetFactor(KSP ksp, Mat *F)
@@ -91,7 +82,8 @@ static PetscErrorCode Orderings(void)
     Expect(strcmp(own.ordering, "given"), "with no ordering named, Salvo used a given one");
     PetscCall(MatDestroy(&F));
     FOR_EACH(k, orderings) {
-      PetscCall(CreateKSP(A, &ksp, DIRECT "-ksp_type preonly -pc_factor_mat_ordering_type %s", pcTypes[type], Backend(), orderings[k]));
+      PetscCall(
+          CreateKSP(A, &ksp, DIRECT "-ksp_type preonly -pc_factor_mat_ordering_type %s", pcTypes[type], BackendUnderTest(), orderings[k]));
       PetscCall(GetFactor(ksp, &F));
       PetscCall(ExpectSolves(F, A));
       PetscCall(MatSalvoGetInfo(F, &named));
@@ -133,13 +125,13 @@ static PetscErrorCode Shifts(void)
   PetscCall(CreateNeumann("laplace2d:12", &matrices[1]));
   PetscCall(WorkloadCreateWithPhases("poisson2d:12", PETSC_TRUE, &matrices[2]));
   FOR_EACH_FACTOR_TYPE(type) {
-    PetscCall(CreateKSP(matrices[0], &ksp, DIRECT, pcTypes[type], Backend()));
+    PetscCall(CreateKSP(matrices[0], &ksp, DIRECT, pcTypes[type], BackendUnderTest()));
     PetscCall(ExpectKSP(ksp, 0, 0));
     PetscCall(KSPDestroy(&ksp));
     FOR_EACH(k, shifts) {
       FOR_EACH(m, matrices) {
-        PetscCall(CreateKSP(matrices[m], &ksp, DIRECT "-pc_factor_shift_type %s -ksp_type fgmres -ksp_rtol %g", pcTypes[type], Backend(),
-                            shifts[k], SALVO_BY_PRECISION(1e-10, 1e-4)));
+        PetscCall(CreateKSP(matrices[m], &ksp, DIRECT "-pc_factor_shift_type %s -ksp_type fgmres -ksp_rtol %g", pcTypes[type],
+                            BackendUnderTest(), shifts[k], SALVO_BY_PRECISION(1e-10, 1e-4)));
         Describe("%s, shift %s, matrix %zu", pcTypes[type], shifts[k], m);
         /* A matrix that needs no shift gets none. */
         PetscCall(ExpectKSP(ksp, m == 2 ? 1 : 30, m == 2 ? ROUNDING(1e-13) : SALVO_BY_PRECISION(1e-9, 1e-3)));
@@ -166,7 +158,7 @@ static PetscErrorCode NullSpaces(void)
     PetscCall(MatNullSpaceCreate(PETSC_COMM_SELF, PETSC_TRUE, 0, NULL, &constants));
     PetscCall(MatSetNullSpace(A, constants));
     FOR_EACH_FACTOR_TYPE(type) {
-      PetscCall(CreateKSP(A, &ksp, DIRECT "-ksp_type preonly", pcTypes[type], Backend()));
+      PetscCall(CreateKSP(A, &ksp, DIRECT "-ksp_type preonly", pcTypes[type], BackendUnderTest()));
       Describe("%s, %s", names[k], pcTypes[type]);
       PetscCall(ExpectKSP(ksp, 1, ROUNDING(1e-12)));
       PetscCall(GetFactor(ksp, &F));
@@ -194,7 +186,7 @@ static PetscErrorCode Nested(void)
     PetscCall(k == 2 ? CreateNeumann("poisson2d:30", &A) : WorkloadCreateWithPhases("convdiff2d:30", PETSC_TRUE, &A));
     PetscCall(CreateKSP(
         A, &ksp, "-ksp_type fgmres -ksp_rtol %g -pc_type %s -%s_pc_type lu -%s_pc_factor_mat_solver_type salvo -%s_mat_salvo_backend %s",
-        SALVO_BY_PRECISION(1e-9, 1e-4), outer[k][0], inner, inner, inner, Backend()));
+        SALVO_BY_PRECISION(1e-9, 1e-4), outer[k][0], inner, inner, inner, BackendUnderTest()));
     PetscCall(ExpectKSP(ksp, 30, SALVO_BY_PRECISION(1e-8, 1e-3)));
     PetscCall(KSPDestroy(&ksp));
     PetscCall(MatDestroy(&A));
@@ -253,7 +245,7 @@ static PetscErrorCode NewtonRecovers(void)
   PetscFunctionBeginUser;
   PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 50, 50, 2, NULL, &J));
   PetscCall(MatCreateVecs(J, &x, NULL));
-  PetscCall(CreateKSP(J, &ksp, DIRECT "-ksp_type preonly", PCLU, Backend()));
+  PetscCall(CreateKSP(J, &ksp, DIRECT "-ksp_type preonly", PCLU, BackendUnderTest()));
   PetscCall(SNESCreate(PETSC_COMM_SELF, &snes));
   PetscCall(SNESSetKSP(snes, ksp));
   PetscCall(SNESSetFunction(snes, NULL, RingFunction, NULL));

@@ -100,13 +100,11 @@ static PetscErrorCode Shifted(void)
 /* Blocks with an overlap, which on several ranks reach into rows that are stored as columns elsewhere. */
 static PetscErrorCode ApplyBlocks(Mat A, const char *blocks, Vec *x)
 {
-  char backend[16] = "auto";
-  PC   pc;
-  Vec  b;
+  PC  pc;
+  Vec b;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_salvo_backend", backend, sizeof backend, NULL));
-  PetscCall(PetscOptionsSetValue(NULL, "-pc_salvo_backend", backend));
+  PetscCall(PetscOptionsSetValue(NULL, "-pc_salvo_backend", BackendUnderTest()));
   PetscCall(PetscOptionsSetValue(NULL, "-pc_salvo_blocks", blocks));
   PetscCall(PetscOptionsSetValue(NULL, "-pc_salvo_overlap", "1"));
   PetscCall(PCCreate(comm, &pc));

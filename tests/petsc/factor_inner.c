@@ -35,13 +35,12 @@ static PetscErrorCode CreateProblem(PetscReal wind, DM *grid, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Options under a prefix. Salvo gets the test's back end, which a prefixed factor would not see. */
+/* Options under a prefix. Salvo gets the test's back end. */
 static PetscErrorCode SetOptions(const char *prefix, const char *options)
 {
-  char backend[16] = "auto";
+  const char *backend = BackendUnderTest(); /* before the prefix hides it */
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_salvo_backend", backend, sizeof backend, NULL));
   PetscCall(PetscOptionsPrefixPush(NULL, prefix));
   PetscCall(PetscOptionsInsertString(NULL, options));
   PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_backend", backend));

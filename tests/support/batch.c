@@ -1,4 +1,5 @@
 #include "batch.h"
+#include "wide.h"
 
 static PetscErrorCode CreateRandom(VecType type, PetscInt n, Vec *v)
 {
@@ -73,14 +74,6 @@ PetscErrorCode DenseBatchSolve(DenseBatch *d, PetscBool transpose, PetscBool inP
   PetscCall(VecRestoreArrayReadAndMemType(d->b, &b));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-#if SALVO_COMPLEX
-typedef long double _Complex Wide;
-#define WideAbs cabsl
-#else
-typedef long double Wide;
-#define WideAbs fabsl
-#endif
 
 static PetscReal BackwardError(PetscInt n, const PetscScalar *a, PetscBool transpose, const PetscScalar *b, const PetscScalar *x)
 {

@@ -2,32 +2,21 @@
 
 PetscErrorCode BlockCaseCreateMatrix(const BlockCase *c, MatType type, Mat *A)
 {
-  PetscInt n, first, end, count = 0, *sizes;
-  IS       rows, columns;
-  Mat      whole, own;
+  PetscInt first, local, count = 0, *sizes;
+  Mat      whole;
 
   PetscFunctionBeginUser;
   PetscCall(WorkloadCreateWithPhases(c->workload, PETSC_FALSE, &whole));
-  PetscCall(MatGetSize(whole, &n, NULL));
-
-  PetscInt local = PETSC_DECIDE;
-
-  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &local, &n));
-  PetscCallMPI(MPI_Scan(&local, &end, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, local, first = end - local, 1, &rows));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, n, 0, 1, &columns));
-  PetscCall(MatCreateSubMatrix(whole, rows, columns, MAT_INITIAL_MATRIX, &own));
-  PetscCall(MatCreateMPIMatConcatenateSeqMat(PETSC_COMM_WORLD, own, local, MAT_INITIAL_MATRIX, A));
+  PetscCall(MatrixDistribute(whole, MATAIJ, A));
+  PetscCall(MatGetOwnershipRange(*A, &first, NULL));
+  PetscCall(MatGetLocalSize(*A, &local, NULL));
   PetscCall(MatConvert(*A, type, MAT_INPLACE_MATRIX, A));
   PetscCall(PetscMalloc1(local, &sizes));
   for (PetscInt left = local; left; left -= sizes[count++])
     sizes[count] = PetscMin(left, c->blocks < 0 ? -c->blocks : 1 + (PetscInt)(Hash(first + left) % c->blocks));
   if (!strcmp(c->peer, PCVPBJACOBI)) PetscCall(MatSetVariableBlockSizes(*A, count, sizes));
   PetscCall(PetscFree(sizes));
-  PetscCall(MatDestroy(&own));
   PetscCall(MatDestroy(&whole));
-  PetscCall(ISDestroy(&rows));
-  PetscCall(ISDestroy(&columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

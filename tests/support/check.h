@@ -45,6 +45,9 @@ PetscErrorCode FactorCreate(Mat A, MatFactorType type, Mat *F);
 /* The accuracy that Salvo promises for b = A times a random vector. */
 void ExpectAccurate(const char *what, Accuracy accuracy);
 
+/* What -mat_salvo_backend names. A prefixed factor, or a PCSALVO, does not see that option, so a test passes it on. */
+const char *BackendUnderTest(void);
+
 /* F ran on the back end that -mat_salvo_backend names, with kernels if and only if that is cuda. */
 PetscErrorCode ExpectBackend(Mat F);
 

@@ -44,14 +44,22 @@ void ExpectAccurate(const char *what, Accuracy accuracy)
          "%s has backward error %.1e and relative residual %.1e", what, (double)accuracy.backwardError, (double)accuracy.residual);
 }
 
+const char *BackendUnderTest(void)
+{
+  static char name[16];
+
+  strcpy(name, "auto");
+  PetscCallAbort(PETSC_COMM_SELF, PetscOptionsGetString(NULL, NULL, "-mat_salvo_backend", name, sizeof name, NULL));
+  return name;
+}
+
 PetscErrorCode ExpectBackend(Mat F)
 {
-  char         asked[16] = "auto";
+  const char  *asked = BackendUnderTest();
   MatSalvoInfo info;
   PetscInt     n;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_salvo_backend", asked, sizeof asked, NULL));
   PetscCall(MatSalvoGetInfo(F, &info));
   PetscCall(MatGetSize(F, &n, NULL));
   Expect(!strcmp(asked, "auto") || !strcmp(asked, info.backend), "asked for the %s back end and got %s", asked, info.backend);

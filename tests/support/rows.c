@@ -21,3 +21,18 @@ PetscErrorCode MatrixCopyOwnRows(Mat whole, Mat A)
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode MatrixDistribute(Mat whole, MatType type, Mat *A)
+{
+  PetscInt rows, columns;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(whole, &rows, &columns));
+  PetscCall(MatCreate(PETSC_COMM_WORLD, A));
+  PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, rows, columns));
+  PetscCall(MatSetType(*A, type));
+  PetscCall(MatrixCopyOwnRows(whole, *A));
+  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

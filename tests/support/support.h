@@ -59,6 +59,9 @@ PETSC_EXTERN PetscErrorCode VectorsCompare(const char *what, Vec y, Vec expected
 /* Sets up A, which has its sizes and type, and assembles it from this rank's rows of a sequential matrix. */
 PETSC_EXTERN PetscErrorCode MatrixCopyOwnRows(Mat whole, Mat A);
 
+/* This rank's rows of a sequential matrix, as a new matrix of the given type on PETSC_COMM_WORLD, filled by MatSetValues(). */
+PETSC_EXTERN PetscErrorCode MatrixDistribute(Mat whole, MatType type, Mat *A);
+
 /* Creates host matrices B, with A (or its transpose) times a random vector in each column, and X, zero and of the same shape. */
 PETSC_EXTERN PetscErrorCode SystemCreate(Mat A, PetscBool transposed, PetscInt columns, Mat *X, Mat *B);
 

@@ -143,18 +143,3 @@ PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, 
   PetscCall(EventsExpect("SalvoSpMV", served * 2 * FORMS * (1 + parallel), situation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-PetscErrorCode MatrixDistribute(Mat whole, MatType type, Mat *A)
-{
-  PetscInt rows, columns;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatGetSize(whole, &rows, &columns));
-  PetscCall(MatCreate(PETSC_COMM_WORLD, A));
-  PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, rows, columns));
-  PetscCall(MatSetType(*A, type));
-  PetscCall(MatrixCopyOwnRows(whole, *A));
-  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}

@@ -8,6 +8,3 @@
 /* Runs all eight forms of the product with A, twice, on vectors of the given type, so that plans are built on the way. Each must agree
    with the host matrix H to rounding, row by row. If served, Salvo's kernel must have done them all, and with the same bits both times. */
 PETSC_EXTERN PetscErrorCode ProductsCheck(const char *situation, Mat A, Mat H, VecType type, PetscBool served);
-
-/* This rank's rows of a sequential matrix, as a new matrix of the given type on PETSC_COMM_WORLD, filled by MatSetValues(). */
-PETSC_EXTERN PetscErrorCode MatrixDistribute(Mat whole, MatType type, Mat *A);
