@@ -150,6 +150,15 @@ static PetscErrorCode Subtract(const SalvoSchur *schur, const SalvoScalar *value
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Rounding leaves the triangles slightly apart. */
+static void Symmetrize(SalvoOperand S, SalvoIndex size, PetscBool hermitian)
+{
+  for (SalvoOffset j = 0; j < size; j++) {
+    for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = SalvoConjIf(hermitian, S.data[j + i * S.ld]);
+    S.data[j + j * S.ld] = SalvoRealIf(hermitian, S.data[j + j * S.ld]);
+  }
+}
+
 static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, SalvoSolver *whole, SalvoOperand S)
 {
   const SalvoIndex   size = schur->size;
@@ -174,10 +183,8 @@ static PetscErrorCode Form(SalvoSchur *schur, const SalvoOptions *options, Salvo
     if (!s->failure) PetscCall(Subtract(schur, values, S));
     if (s->failure && s->failedRow >= 0) s->failedRow = schur->rest[s->failedRow];
   }
-  for (SalvoOffset j = 0; whole->matrix.symmetric && j < size; j++) {
-    for (SalvoOffset i = 0; i < j; i++) S.data[i + j * S.ld] = SalvoConjIf(whole->hermitian, S.data[j + i * S.ld]);
-    S.data[j + j * S.ld] = SalvoRealIf(whole->hermitian && !whole->complexDiagonal, S.data[j + j * S.ld]);
-  }
+  /* A Hermitian matrix with a complex diagonal passes no symmetry on. */
+  if (whole->matrix.symmetric && !(whole->hermitian && whole->complexDiagonal)) Symmetrize(S, size, whole->hermitian);
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

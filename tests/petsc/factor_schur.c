@@ -14,6 +14,16 @@ static PetscErrorCode CreateSet(PetscInt n, PetscInt size, PetscInt step, IS *se
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FactorWithSet(Mat A, MatFactorType type, IS set, Mat *F)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, F));
+  PetscCall(MatFactorSetSchurIS(*F, set));
+  PetscCall(FactorSymbolic(*F, A));
+  PetscCall(FactorNumeric(*F, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ExpectComplement(Mat F, Mat A, IS set)
 {
   Mat                  exact, S;
@@ -115,15 +125,30 @@ static PetscErrorCode Random(void)
     Describe("seed %d, %s", (int)seed, MatFactorTypes[type]);
     PetscCall(RandomMatrixCreate(n, 15.0 / (double)n, type, seed, &A));
     PetscCall(CreateSet(n, n / 4, 37, &set));
-    PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, &F));
-    PetscCall(MatFactorSetSchurIS(F, set));
-    PetscCall(FactorSymbolic(F, A));
-    PetscCall(FactorNumeric(F, A));
+    PetscCall(FactorWithSet(A, type, set, &F));
     PetscCall(ExpectComplement(F, A, set));
     PetscCall(ISDestroy(&set));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A complex shift of a Hermitian matrix leaves a complement whose triangles do not mirror each other. */
+static PetscErrorCode Shifted(void)
+{
+  Mat A, F;
+  IS  set;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadUnderTest("poisson2d:10", &A));
+  PetscCall(MatShift(A, SalvoFromParts(0, 1e-3)));
+  PetscCall(CreateSet(100, 25, 7, &set));
+  PetscCall(FactorWithSet(A, MAT_FACTOR_CHOLESKY, set, &F));
+  PetscCall(ExpectComplement(F, A, set));
+  PetscCall(ISDestroy(&set));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,10 +172,7 @@ static PetscErrorCode Singular(void)
     Describe("a singular matrix, %s", MatFactorTypes[type]);
     PetscCall(DenseToSparse(3, (PetscScalar[]){1, -1, 0, -1, 2, -1, 0, -1, 1}, &A));
     PetscCall(CreateSet(3, 2, 2, &set));
-    PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, &F));
-    PetscCall(MatFactorSetSchurIS(F, set));
-    PetscCall(FactorSymbolic(F, A));
-    PetscCall(FactorNumeric(F, A));
+    PetscCall(FactorWithSet(A, type, set, &F));
     PetscCall(ExpectComplement(F, A, set));
     PetscCall(MatCreateVecs(A, NULL, &b));
     PetscCall(VecSet(b, 1));
@@ -224,10 +246,7 @@ static PetscErrorCode MemoryLimits(void)
     Describe("a limit of %g MB", megabytes);
     PetscCall(PetscSNPrintf(text, sizeof text, "%g", megabytes));
     PetscCall(PetscOptionsSetValue(NULL, "-mat_salvo_memory_limit", text));
-    PetscCall(MatGetFactor(A, MATSOLVERSALVO, MAT_FACTOR_LU, &F));
-    PetscCall(MatFactorSetSchurIS(F, set));
-    PetscCall(FactorSymbolic(F, A));
-    PetscCall(FactorNumeric(F, A));
+    PetscCall(FactorWithSet(A, MAT_FACTOR_LU, set, &F));
     PetscCall(MatFactorGetError(F, &error));
     PetscCall(MatSalvoGetInfo(F, &info));
     Expect((!error || error == MAT_FACTOR_OUTMEMORY) && info.bytes <= 1.001e6 * megabytes, "error %d with %g bytes", (int)error,
@@ -247,6 +266,7 @@ int main(int argc, char **argv)
 {
   const Check checks[] = {{"sets", Sets},
                           {"random", Random},
+                          {"shifted", Shifted},
                           {"singular", Singular},
                           {"replaced", Replaced},
                           {"memory_limits", MemoryLimits},
@@ -258,7 +278,7 @@ int main(int argc, char **argv)
 /*TEST
 
   test:
-    args: -mat_salvo_backend {{host cuda}separate output} -only sets,random,singular,replaced,memory_limits
+    args: -mat_salvo_backend {{host cuda}separate output} -only sets,random,shifted,singular,replaced,memory_limits
     output_file: output/factor_schur.out
 
   test:
