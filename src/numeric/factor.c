@@ -128,7 +128,8 @@ static PetscBool MayHideNull(const SalvoSolver *s)
   return s->policy.nullPivots && !s->keepTiny && s->status.smallness * SalvoNoise(s) * magnitude * magnitude > 1;
 }
 
-/* In single precision, columns whose scales differ too little to call for a matching can already make a pivot look null. */
+/* In single precision, columns whose scales differ too little to call for a matching can already make a pivot look null. In double
+   precision they cannot alone, and a matching would cost each singular matrix a factorization and leave all later solves checked. */
 static PetscBool MayBeScaling(const SalvoSolver *s)
 {
   return SALVO_SINGLE && s->status.nulls && !s->policy.nullPivots && !s->base;
