@@ -41,8 +41,18 @@ static PetscErrorCode CreateDense(const SalvoOptions *options, const SalvoMatrix
   }
   PetscCall(SalvoUpload(&blocks->engine, &blocks->held.source, source, blocks->dense.entries * sizeof(*source)));
   SalvoReserve(&blocks->engine, &blocks->held.values, blocks->dense.entries * sizeof(SalvoScalar));
+  SalvoReserve(&blocks->engine, &blocks->held.doubt, sizeof(bool));
   PetscCall(PetscFree(source));
   PetscCall(SalvoEngineEnd(&blocks->engine));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateForest(const SalvoOptions *options, SalvoMatrix *diagonal, SalvoBlocks *blocks)
+{
+  PetscFunctionBegin;
+  blocks->forest = (SalvoForest){.start = blocks->sets.start, .count = blocks->sets.count};
+  PetscCall(SalvoSolverCreate(options, diagonal, NULL, NULL, &blocks->forest.solver));
+  blocks->engine.backend = blocks->forest.solver->engine.backend;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,11 +76,7 @@ PetscErrorCode SalvoBlocksCreate(const SalvoOptions *options, const SalvoMatrix 
   if (largest <= SALVO_DENSE_MOST && squares < INT32_MAX &&
       squares <= PetscMax(DENSE_BY_ROW * (double)rows, DENSE_BY_ENTRY * (double)diagonal.pattern.start[rows])) {
     PetscCall(CreateDense(options, &diagonal, squares, blocks));
-  } else {
-    blocks->forest = (SalvoForest){.start = start, .count = blocks->sets.count};
-    PetscCall(SalvoSolverCreate(options, &diagonal, NULL, NULL, &blocks->forest.solver));
-    blocks->engine.backend = blocks->forest.solver->engine.backend;
-  }
+  } else PetscCall(CreateForest(options, &diagonal, blocks));
   PetscCall(SalvoMatrixDestroy(&diagonal));
   PetscCall(CheckMemory(&blocks->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -90,15 +96,11 @@ PetscErrorCode SalvoBlocksDestroy(SalvoBlocks *blocks)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SalvoBlocksFactor(SalvoBlocks *blocks, SalvoOperand values)
+static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool *doubt)
 {
   SalvoEngine *engine = &blocks->engine;
 
   PetscFunctionBegin;
-  if (blocks->forest.solver) {
-    PetscCall(SalvoForestFactor(&blocks->forest, values));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
   PetscCall(SalvoEngineBegin(engine));
 
   const SalvoOperand from = SalvoReachable(engine, values, &blocks->held.stored, blocks->stored, 1);
@@ -107,9 +109,62 @@ PetscErrorCode SalvoBlocksFactor(SalvoBlocks *blocks, SalvoOperand values)
 
   PetscCall(CheckMemory(engine));
   if (from.data != values.data) PetscCall(SalvoTransfer(engine, from, values, blocks->stored, 1));
+  SalvoCallBackend(engine, zero, blocks->held.doubt.data, sizeof(*doubt));
   SalvoLaunch(engine, gather, &gather);
   PetscCall(SalvoDenseBatchFactor(engine, &blocks->dense, gather.to));
+  for (int k = 0; k < blocks->dense.setCount; k++) {
+    const SalvoDenseWatch watch = {blocks->dense.sets[k], gather.source, gather.from, SALVO_ZERO_PIVOT, blocks->held.doubt.data};
+
+    SalvoLaunch(engine, denseWatch, &watch);
+  }
+  PetscCall(SalvoDownload(engine, doubt, blocks->held.doubt.data, sizeof(*doubt)));
   PetscCall(SalvoEngineEnd(engine));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Hands the blocks to the direct solver for good, in the same back end. */
+static PetscErrorCode GiveUpDense(SalvoBlocks *blocks)
+{
+  const SalvoIndex  *start = blocks->sets.start, rows = start[blocks->sets.count];
+  const SalvoOptions options = {.backend = blocks->engine.backend->onDevice ? SALVO_BACKEND_CUDA : SALVO_BACKEND_HOST};
+  SalvoMatrix        diagonal = {.pattern.n = rows, .stored = blocks->stored};
+  SalvoIndex        *source, entries = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(NULL, "Salvo's dense blocks have growth, or a pivot that may be rounding; the direct solver takes them\n"));
+  PetscCall(PetscCalloc1(blocks->dense.entries, &source));
+  PetscCall(SalvoDownload(&blocks->engine, source, blocks->held.source.data, blocks->dense.entries * sizeof(*source)));
+  for (SalvoOffset e = 0; e < blocks->dense.entries; e++) entries += source[e] >= 0;
+  PetscCall(PetscCalloc1(rows + 1, &diagonal.pattern.start));
+  PetscCall(PetscMalloc1(entries, &diagonal.pattern.column));
+  PetscCall(PetscMalloc1(entries, &diagonal.source));
+  for (SalvoIndex k = 0, corner = 0, e = 0; k < blocks->sets.count; k++) {
+    const SalvoIndex first = start[k], size = start[k + 1] - first;
+
+    for (SalvoIndex i = 0; i < size; diagonal.pattern.start[first + ++i] = e) {
+      for (SalvoIndex j = 0; j < size; j++) {
+        if (source[corner + i + j * size] < 0) continue;
+        diagonal.source[e] = source[corner + i + j * size];
+        diagonal.pattern.column[e++] = first + j;
+      }
+    }
+    corner += size * size;
+  }
+  PetscCall(PetscFree(source));
+  PetscCall(CreateForest(&options, &diagonal, blocks));
+  PetscCall(SalvoDenseBatchDestroy(&blocks->engine, &blocks->dense));
+  SalvoReleaseAll(&blocks->engine, &blocks->held);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SalvoBlocksFactor(SalvoBlocks *blocks, SalvoOperand values)
+{
+  bool doubt = false;
+
+  PetscFunctionBegin;
+  if (!blocks->forest.solver) PetscCall(FactorDense(blocks, values, &doubt));
+  if (doubt) PetscCall(GiveUpDense(blocks));
+  if (blocks->forest.solver) PetscCall(SalvoForestFactor(&blocks->forest, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -245,6 +245,7 @@ typedef struct {
   int (*searchUpdate)(const SalvoSearchLevel *, SalvoStream);
 
   int (*denseFactor)(const SalvoDenseSet *, SalvoStream);
+  int (*denseWatch)(const SalvoDenseWatch *, SalvoStream);
   int (*denseSolve)(const SalvoDenseSolve *, SalvoStream);
 } SalvoBackend;
 

@@ -32,6 +32,15 @@ typedef struct {
   SalvoOffset        ldb, ldx;
 } SalvoDenseSolve;
 
+/* A factored set, and the matrices as they were. */
+typedef struct {
+  SalvoDenseSet      set;
+  const SalvoIndex  *source; /* of each of the set's values in from, or -1 for a zero */
+  const SalvoScalar *from;
+  SalvoReal          noise; /* a pivot may be nothing but rounding if it is this share of what was subtracted from it */
+  bool              *doubt; /* set if one is, or if a matrix has grown */
+} SalvoDenseWatch;
+
 /* Past the end, an empty one. */
 SALVO_INLINE SalvoDenseItem SalvoDenseItemOf(const SalvoDenseSet *set, SalvoOffset k)
 {

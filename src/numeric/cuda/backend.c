@@ -60,6 +60,7 @@ const SalvoBackend SalvoCudaBackend = {
     .searchPanel = SalvoCudaSearchPanel,
     .searchUpdate = SalvoCudaSearchUpdate,
     .denseFactor = SalvoCudaDenseFactor,
+    .denseWatch = SalvoCudaDenseWatch,
     .denseSolve = SalvoCudaDenseSolve,
 };
 #endif

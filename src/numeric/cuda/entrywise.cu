@@ -1,6 +1,7 @@
-// Kernels with one thread to an entry of A or a row of a residual.
+// Kernels with one thread to an entry of A, or to a row of a residual or of a dense matrix.
 #include <algorithm>
 #include "kernels.h"
+#include "numeric/shared/dense_watch.h"
 #include "numeric/shared/entrywise.h"
 #include "sys/cuda/launch.cuh"
 
@@ -56,6 +57,11 @@ int SalvoCudaScale(const SalvoValues *values, SalvoStream stream)
   const cudaError_t error = VisitEach<SalvoMeasureEntry>(values->entries, stream, *values);
 
   return error ? error : VisitEach<SalvoScaleEntry>(std::max(values->n, values->entries), stream, *values);
+}
+
+int SalvoCudaDenseWatch(const SalvoDenseWatch *watch, SalvoStream stream)
+{
+  return VisitEach<SalvoWatchDenseRow>((SalvoOffset)watch->set.count * watch->set.size, stream, *watch);
 }
 
 int SalvoCudaResidual(const SalvoResidual *residual, SalvoStream stream)

@@ -20,6 +20,7 @@ int         SalvoCudaSearchAssemble(const SalvoSearchLevel *level, SalvoStream s
 int         SalvoCudaSearchPanel(const SalvoSearchLevel *level, SalvoStream stream);
 int         SalvoCudaSearchUpdate(const SalvoSearchLevel *level, SalvoStream stream);
 int         SalvoCudaDenseFactor(const SalvoDenseSet *set, SalvoStream stream);
+int         SalvoCudaDenseWatch(const SalvoDenseWatch *watch, SalvoStream stream);
 int         SalvoCudaDenseSolve(const SalvoDenseSolve *solve, SalvoStream stream);
 
 SALVO_EXTERN_C_END

@@ -206,5 +206,6 @@ const SalvoBackend SalvoHostBackend = {
     .searchPanel = SearchPanel,
     .searchUpdate = SearchUpdate,
     .denseFactor = SalvoHostDenseFactor,
+    .denseWatch = SalvoHostDenseWatch,
     .denseSolve = SalvoHostDenseSolve,
 };

@@ -1,5 +1,6 @@
 /* Dense batches on the host, in the GPU's layout. */
 #include "host.h"
+#include "numeric/shared/dense_watch.h"
 
 static bool Factor(SalvoIndex n, SalvoScalar *a, int16_t *step)
 {
@@ -38,6 +39,14 @@ int SalvoHostDenseFactor(const SalvoDenseSet *set, SalvoStream stream)
 
     if (!Factor(item.size, set->values + item.entry, set->step + item.row)) set->failures[++*set->failures] = item.row;
   }
+  return 0;
+}
+
+int SalvoHostDenseWatch(const SalvoDenseWatch *watch, SalvoStream stream)
+{
+  const SalvoDenseWatch w = *watch;
+
+  for (SalvoOffset k = 0; k < (SalvoOffset)w.set.count * w.set.size; k++) SalvoWatchDenseRow(&w, k);
   return 0;
 }
 

@@ -19,6 +19,7 @@ PETSC_INTERN const SalvoHostKernels SalvoAvx512Kernels, SalvoAvx2Kernels, SalvoP
 
 /* dense.c */
 PETSC_INTERN int SalvoHostDenseFactor(const SalvoDenseSet *set, SalvoStream stream);
+PETSC_INTERN int SalvoHostDenseWatch(const SalvoDenseWatch *watch, SalvoStream stream);
 PETSC_INTERN int SalvoHostDenseSolve(const SalvoDenseSolve *solve, SalvoStream stream);
 
 static inline SalvoIndex SalvoWholeVectors(SalvoIndex count, SalvoIndex lanes)
