@@ -15,7 +15,7 @@
 #define LEAST_FLIGHT 2   /* pieces; a copy's first flights are short, so that the link starts early */
 #define MOST_FLIGHT  16
 #define THREAD_BYTES ((size_t)1 << 18) /* repay waking a thread */
-#define MOST_COPIERS 8
+#define MOST_COPIERS 12
 
 #define RING_BYTES (RING_PIECES * PIECE_BYTES)
 
