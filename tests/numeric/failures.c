@@ -145,28 +145,34 @@ static PetscErrorCode Growth(void)
 }
 
 /* The matrix is exactly singular, but no small whole numbers prove it. Its range holds the first right-hand side, and misses the others by
-   more and more. */
+   more and more. Rounding may make it regular, so those are held to the guarantee for any b, or must fail. */
 static PetscErrorCode NearlyConsistent(void)
 {
   const PetscScalar p = 1 + SALVO_BY_PRECISION(0x1p-20, 0x1p-11);
   const PetscReal   offsets[] = {0, 1e-12, 1e-9, 1e-7, 1e-4, 1e-1};
   Mat               A, F;
-  Vec               b;
-  PetscBool         solved;
+  Vec               x, b;
+  MatFactorError    error;
+  Accuracy          accuracy;
 
   PetscFunctionBeginUser;
   PetscCall(DenseToSparse(2, (PetscScalar[]){1, p, p, p * p}, &A));
-  PetscCall(MatCreateVecs(A, NULL, &b));
+  PetscCall(MatCreateVecs(A, &x, &b));
   FOR_EACH_FACTOR_TYPE(type) {
     FOR_EACH(k, offsets) {
       Describe("%s, off by %g", MatFactorTypes[type], (double)offsets[k]);
       PetscCall(VecSetValues(b, 2, (PetscInt[]){0, 1}, (PetscScalar[]){1, p + offsets[k]}, INSERT_VALUES));
       PetscCall(FactorCreate(A, type, &F));
-      PetscCall(ExpectHonest(F, A, b, &solved));
-      Expect(solved || k, "a consistent system was refused");
+      PetscCall(MatSolve(F, b, x));
+      PetscCall(MatFactorGetError(F, &error));
+      PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+      if (!k) ExpectAccurate("the consistent system", accuracy);
+      Expect(error || (accuracy.backwardError <= SALVO_SCALED(1e-14) && accuracy.residual <= SALVO_BY_PRECISION(1e-6, 2e-3)),
+             "success with a backward error of %.1e and a residual of %.1e", (double)accuracy.backwardError, (double)accuracy.residual);
       PetscCall(MatDestroy(&F));
     }
   }
+  PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
