@@ -58,13 +58,13 @@ def size(with_gpu: str, without: str) -> str:
     return with_gpu if GPU else without
 
 
-LARGE = size("-m 801 -n 799", "-m 301 -n 299")
+LARGE = size("-m 601 -n 599", "-m 301 -n 299")
 CAVITY = size("-da_refine 6", "-da_refine 4")
 ROWS = [
     Row("poisson-tiny", "ksp_ex2", "-m 10 -n 10", LU),
     Row("poisson-odd", "ksp_ex2", "-m 101 -n 99", LU),
     Row("poisson-large", "ksp_ex2", LARGE, LU),
-    Row("elasticity", "ksp_ex56", size("-ne 29", "-ne 11"), CHOLESKY),
+    Row("elasticity", "ksp_ex56", size("-ne 23", "-ne 11"), CHOLESKY),
     Row("tetrahedra", "snes_ex17", size("-dm_refine 1", "-dm_refine 0"), f"{TETRAHEDRA} {CHOLESKY}"),
     Row("stokes", "snes_ex62", size("-dm_plex_box_faces 50,50", "-dm_plex_box_faces 20,20"), f"{STOKES} {LU}"),
     Row("cavity", "snes_ex19", CAVITY, LU),

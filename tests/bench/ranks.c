@@ -32,17 +32,12 @@ static PetscErrorCode Measure(Mat whole, MatType type, int samples)
 {
   Mat          A, F;
   Vec          x, b;
-  PetscInt     n;
   Accuracy     accuracy;
   MatSalvoInfo info;
   double       seconds = 0;
 
   PetscFunctionBeginUser;
-  PetscCall(MatGetSize(whole, &n, NULL));
-  PetscCall(MatCreate(PETSC_COMM_WORLD, &A));
-  PetscCall(MatSetSizes(A, PETSC_DECIDE, PETSC_DECIDE, n, n));
-  PetscCall(MatSetType(A, MATAIJ));
-  PetscCall(MatrixCopyOwnRows(whole, A));
+  PetscCall(MatrixDistribute(whole, MATAIJ, &A));
   PetscCall(MatConvert(A, type, MAT_INPLACE_MATRIX, &A));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(RandomFillVec(x, 0));
