@@ -119,7 +119,7 @@ PetscErrorCode SalvoDenseBatchGetFailures(SalvoEngine *engine, const SalvoDenseB
   *count = found;
   PetscCall(SalvoDownload(engine, rows, failures + 1, found * sizeof(*rows)));
   for (SalvoIndex k = 0; k < found; k++) (*numbers)[k] = SalvoLowerBound(batch->start, batch->count, rows[k] + 1) - 1;
-  PetscCall(PetscSortInt(found, *numbers));
+  PetscCall(PetscSortRemoveDupsInt(count, *numbers));
   PetscCall(PetscFree(rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -41,7 +41,8 @@ static PetscErrorCode CreateDense(const SalvoOptions *options, const SalvoMatrix
   }
   PetscCall(SalvoUpload(&blocks->engine, &blocks->held.source, source, blocks->dense.entries * sizeof(*source)));
   SalvoReserve(&blocks->engine, &blocks->held.values, blocks->dense.entries * sizeof(SalvoScalar));
-  SalvoReserve(&blocks->engine, &blocks->held.doubt, sizeof(bool));
+  SalvoReserve(&blocks->engine, &blocks->held.grown, sizeof(bool));
+  SalvoReserve(&blocks->engine, &blocks->dense.held.failures, (1 + (size_t)blocks->sets.count + A->n) * sizeof(SalvoIndex));
   PetscCall(PetscFree(source));
   PetscCall(SalvoEngineEnd(&blocks->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -96,7 +97,7 @@ PetscErrorCode SalvoBlocksDestroy(SalvoBlocks *blocks)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool *doubt)
+static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool *grown)
 {
   SalvoEngine *engine = &blocks->engine;
 
@@ -109,15 +110,15 @@ static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool
 
   PetscCall(CheckMemory(engine));
   if (from.data != values.data) PetscCall(SalvoTransfer(engine, from, values, blocks->stored, 1));
-  SalvoCallBackend(engine, zero, blocks->held.doubt.data, sizeof(*doubt));
+  SalvoCallBackend(engine, zero, blocks->held.grown.data, sizeof(*grown));
   SalvoLaunch(engine, gather, &gather);
   PetscCall(SalvoDenseBatchFactor(engine, &blocks->dense, gather.to));
   for (int k = 0; k < blocks->dense.setCount; k++) {
-    const SalvoDenseWatch watch = {blocks->dense.sets[k], gather.source, gather.from, SALVO_ZERO_PIVOT, blocks->held.doubt.data};
+    const SalvoDenseWatch watch = {blocks->dense.sets[k], gather.source, gather.from, SALVO_ZERO_PIVOT, blocks->held.grown.data};
 
     SalvoLaunch(engine, denseWatch, &watch);
   }
-  PetscCall(SalvoDownload(engine, doubt, blocks->held.doubt.data, sizeof(*doubt)));
+  PetscCall(SalvoDownload(engine, grown, blocks->held.grown.data, sizeof(*grown)));
   PetscCall(SalvoEngineEnd(engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -126,12 +127,12 @@ static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool
 static PetscErrorCode GiveUpDense(SalvoBlocks *blocks)
 {
   const SalvoIndex  *start = blocks->sets.start, rows = start[blocks->sets.count];
-  const SalvoOptions options = {.backend = blocks->engine.backend->onDevice ? SALVO_BACKEND_CUDA : SALVO_BACKEND_HOST};
+  const SalvoOptions options = SalvoSameBackend(&blocks->engine);
   SalvoMatrix        diagonal = {.pattern.n = rows, .stored = blocks->stored};
   SalvoIndex        *source, entries = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscInfo(NULL, "Salvo's dense blocks have growth, or a pivot that may be rounding; the direct solver takes them\n"));
+  PetscCall(PetscInfo(NULL, "Salvo's dense blocks grew under partial pivoting; the direct solver takes them\n"));
   PetscCall(PetscCalloc1(blocks->dense.entries, &source));
   PetscCall(SalvoDownload(&blocks->engine, source, blocks->held.source.data, blocks->dense.entries * sizeof(*source)));
   for (SalvoOffset e = 0; e < blocks->dense.entries; e++) entries += source[e] >= 0;
@@ -159,11 +160,11 @@ static PetscErrorCode GiveUpDense(SalvoBlocks *blocks)
 
 PetscErrorCode SalvoBlocksFactor(SalvoBlocks *blocks, SalvoOperand values)
 {
-  bool doubt = false;
+  bool grown = false;
 
   PetscFunctionBegin;
-  if (!blocks->forest.solver) PetscCall(FactorDense(blocks, values, &doubt));
-  if (doubt) PetscCall(GiveUpDense(blocks));
+  if (!blocks->forest.solver) PetscCall(FactorDense(blocks, values, &grown));
+  if (grown) PetscCall(GiveUpDense(blocks));
   if (blocks->forest.solver) PetscCall(SalvoForestFactor(&blocks->forest, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

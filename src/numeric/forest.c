@@ -26,7 +26,7 @@ static PetscErrorCode FactorHalf(const SalvoForest *whole, SalvoForest *half)
   const SalvoPattern *A = &s->matrix.pattern;
   const SalvoIndex    first = half->start[0] - whole->start[0], n = half->start[half->count] - half->start[0], entry = A->start[first];
   SalvoMatrix         matrix = {.pattern.n = n, .stored = A->start[first + n] - entry};
-  const SalvoOptions  options = {.backend = s->engine.backend->onDevice ? SALVO_BACKEND_CUDA : SALVO_BACKEND_HOST};
+  const SalvoOptions  options = SalvoSameBackend(&s->engine);
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(n + 1, &matrix.pattern.start));

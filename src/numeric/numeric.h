@@ -58,6 +58,11 @@ static inline SalvoOperand SalvoResident(const SalvoEngine *engine, void *data, 
   return (SalvoOperand){data, ld, engine->backend->onDevice};
 }
 
+static inline SalvoOptions SalvoSameBackend(const SalvoEngine *engine)
+{
+  return (SalvoOptions){.backend = engine->backend->onDevice ? SALVO_BACKEND_CUDA : SALVO_BACKEND_HOST};
+}
+
 static inline SalvoOperand SalvoFromColumn(SalvoOperand operand, PetscInt column)
 {
   return (SalvoOperand){operand.data + column * operand.ld, operand.ld, operand.onDevice};

@@ -4,7 +4,7 @@ static const char help[] = "Checks that PCSALVO keeps its dense blocks only whil
 #include <events.h>
 #include <petscksp.h>
 
-typedef enum { RANDOM, SCALED, GROWING, ROUNDED } Kind;
+typedef enum { RANDOM, SCALED, GROWING, SWAMPED, ROUNDED } Kind;
 
 enum { BLOCKS = 3, ODD_ONE = 1 };
 
@@ -12,9 +12,27 @@ static PetscScalar Entry(Kind kind, PetscInt n, PetscInt i, PetscInt j, uint64_t
 {
   /* Partial pivoting nearly doubles its last column at each step. */
   if (kind == GROWING) return i == j || j == n - 1 ? 1 : -0.99 * (i > j);
+  /* Regular, but its first row is the first pivot's and swamps the others. */
+  if (kind == SWAMPED) return i ? (i == j || !j) : j ? SALVO_BY_PRECISION(1e20, 1e10) : 2;
   /* Of rank two, but for rounding. */
   if (kind == ROUNDED) return (PetscReal)(n * i + j + 1) / 10;
   return RandomEntry(state) * (kind == SCALED ? PetscPowRealInt(1e3, i % 3 - j % 4) : 1);
+}
+
+static PetscErrorCode ExpectOddOneNan(KSP ksp, PetscInt n, Vec b, Vec x)
+{
+  const PetscScalar *answer;
+  PC                 pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetPC(ksp, &pc));
+  for (int transposed = 0; transposed < 2; transposed++) {
+    PetscCall((transposed ? PCApplyTranspose : PCApply)(pc, b, x));
+    PetscCall(VecGetArrayRead(x, &answer));
+    for (PetscInt i = 0; i < BLOCKS * n; i++) Expect(SalvoIsNan(answer[i]) == (i / n == ODD_ONE), "row %d of the answer", (int)i);
+    PetscCall(VecRestoreArrayRead(x, &answer));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Gives the odd block of a block-diagonal matrix this kind, and solves. The other blocks are random. */
@@ -37,6 +55,7 @@ static PetscErrorCode Solve(KSP ksp, Kind kind, PetscInt n, Accuracy *accuracy, 
   if (kind != ROUNDED) PetscCall(MatMult(A, x, b));
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(KSPGetConvergedReason(ksp, reason));
+  if (kind == ROUNDED) PetscCall(ExpectOddOneNan(ksp, n, b, x));
   PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, accuracy));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
@@ -85,7 +104,11 @@ static PetscErrorCode Kept(void)
   PetscFunctionBeginUser;
   FOR_EACH(k, sizes) {
     PetscCall(Try(SCALED, sizes[k], &handedOver));
-    Expect(!handedOver, "scaling alone raised a doubt");
+    Expect(!handedOver, "scaling alone was taken for growth");
+  }
+  for (PetscInt n = 3; n <= 7; n++) {
+    PetscCall(Try(ROUNDED, n, &handedOver));
+    Expect(!handedOver, "a singular block was taken for growth");
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -99,7 +122,8 @@ static PetscErrorCode HandedOver(void)
     PetscCall(Try(GROWING, n, &handedOver));
     Expect(n < 10 || handedOver, "the growth went unnoticed");
   }
-  for (PetscInt n = 3; n <= 7; n++) PetscCall(Try(ROUNDED, n, &handedOver));
+  PetscCall(Try(SWAMPED, 3, &handedOver));
+  Expect(handedOver, "the rows' growth went unnoticed");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -36,7 +36,7 @@ static cudaError_t Queue(void *to, const void *from, size_t bytes)
 #define cudaMemcpyAsync(to, from, bytes, ...) Queue(to, from, bytes)
 #define cudaEventRecord(event, stream)        (*(size_t *)(event) = mock.queued, cudaSuccess)
 #define cudaEventSynchronize(event)           RunUpTo(*(size_t *)(event))
-#define cudaEventCreateWithFlags(event, ...)  (*(event) = malloc(sizeof(size_t)), cudaSuccess)
+#define cudaEventCreateWithFlags(event, ...)  (*(event) = calloc(1, sizeof(size_t)), cudaSuccess)
 #define cudaHostRegister(...)                 cudaSuccess
 #define cudaEventDestroy(event)               (free(event), cudaSuccess)
 #define cudaHostUnregister(memory)            cudaSuccess

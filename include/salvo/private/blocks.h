@@ -53,7 +53,7 @@ typedef struct {
   SalvoForest     forest;      /* has no solver if the blocks are dense */
   SalvoProduct    moves[2][2]; /* gathers and scatters, of all rows and of the kept ones */
   struct {
-    SalvoBuffer source, stored, values, doubt, b, x, gathered, solved;
+    SalvoBuffer source, stored, values, grown, b, x, gathered, solved;
   } held;
 } SalvoBlocks;
 

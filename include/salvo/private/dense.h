@@ -18,7 +18,7 @@ typedef struct {
   const SalvoDenseItem *items;       /* NULL if all have that size and follow each other */
   SalvoScalar          *values;
   int16_t              *step;     /* by row: at which it was the pivot */
-  SalvoIndex           *failures; /* their number, then the first row of each matrix that failed, in any order */
+  SalvoIndex           *failures; /* their number, then the first row of each matrix that failed, in any order, perhaps repeated */
   bool                  follows;  /* another set of its batch */
 } SalvoDenseSet;
 
@@ -32,13 +32,13 @@ typedef struct {
   SalvoOffset        ldb, ldx;
 } SalvoDenseSolve;
 
-/* A factored set, and the matrices as they were. */
+/* A factored set, whose failures need room for one more from each row, and the matrices as they were. */
 typedef struct {
   SalvoDenseSet      set;
   const SalvoIndex  *source; /* of each of the set's values in from, or -1 for a zero */
   const SalvoScalar *from;
-  SalvoReal          noise; /* a pivot may be nothing but rounding if it is this share of what was subtracted from it */
-  bool              *doubt; /* set if one is, or if a matrix has grown */
+  SalvoReal          noise; /* a pivot fails its matrix if it is under this share of what was subtracted from it */
+  bool              *grown; /* set if partial pivoting has let some matrix grow */
 } SalvoDenseWatch;
 
 /* Past the end, an empty one. */

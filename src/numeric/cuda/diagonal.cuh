@@ -28,9 +28,11 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
 
   inOrder.Run(tile);
 
+  // Two tiny pivots may each pass while their determinant underflows.
   const SalvoScalar pivot = (int)threadIdx.x < n ? -shared.inOrder.pivots[threadIdx.x] : 1;
+  const bool        inverted = (int)threadIdx.x >= n || SalvoRoughAbs(shared.inOrder.reciprocals[threadIdx.x]) < INFINITY;
 
-  if (__syncthreads_and(SalvoAbs(pivot) > stage.nullPivot &&
+  if (__syncthreads_and(inverted && SalvoAbs(pivot) > stage.nullPivot &&
                         fmax(inOrder.inverses.Value(), inOrder.multipliers.Value()) <= SALVO_TILE_LIMIT)) {
     if ((int)threadIdx.x < n) SalvoRecordPivot(stage.status, pivot, false, pivots + threadIdx.x);
     SalvoRecordInverse(stage.status, inOrder.inverses.Value());

@@ -15,6 +15,7 @@ namespace salvo
 {
 
 // The largest magnitude seen, to 20 bits, at one instruction for each part of an entry: the high word of a double orders as a float does.
+// NaN, Inf and doubles from 2^1017 are passed over; they spread to a pivot.
 struct Magnitude {
   float high = 0;
 
@@ -87,7 +88,7 @@ struct InOrder {
 
   __device__ void Spread(const Tile<Size> &tile) const
   {
-    for (int side = 0; side < Sides && !Lone; side++) shared.blocks[side][Shared::Zeros].Store({});
+    for (int side = 0; side < Sides && !Lone && tile.warp == 0; side++) shared.blocks[side][Shared::Zeros].Store({});
 #pragma unroll
     for (int corner = 0; corner < Warps; corner++) {
       if (tile.warp != corner) continue;
@@ -173,8 +174,10 @@ struct InOrder {
         block[side][1] -= block[side][0] * multiplier;
         inverse[side][1] -= inverse[side][0] * multiplier;
       }
-      *reinterpret_cast<Pair *>(shared.pivots + 8 * step + k) = {first, determinant * reciprocal[0]};
-      *reinterpret_cast<Pair *>(shared.reciprocals + 8 * step + k) = {reciprocal[0], reciprocal[1]};
+      if (threadIdx.x % 32 == 0) {
+        *reinterpret_cast<Pair *>(shared.pivots + 8 * step + k) = {first, determinant * reciprocal[0]};
+        *reinterpret_cast<Pair *>(shared.reciprocals + 8 * step + k) = {reciprocal[0], reciprocal[1]};
+      }
       if (k == 6) break;
       for (int m = 0; m < 2 * Sides; m++)
         multipliers.Include(right[m / 2][m % 2] =

@@ -28,7 +28,6 @@ static struct {
     size_t      end;
     cudaEvent_t done;
   } flights[RING_PIECES]; /* by their first piece */
-  int         device;
   SalvoStream side;
   cudaEvent_t joint;
 } staging;
@@ -36,6 +35,7 @@ static struct {
 typedef struct {
   SalvoCopy     copy;
   SalvoStream   stream;
+  int           device;             /* the caller's, which a helper has to select */
   size_t        first, end, perRun; /* pieces, none of which spans two runs */
   size_t        handled;            /* the host is done with all before this one */
   atomic_size_t after[RING_PIECES]; /* 1 + the last piece that the host was done with in each place */
@@ -53,7 +53,10 @@ typedef struct {
 static PetscErrorCode FreeStaging(void)
 {
   PetscFunctionBegin;
-  for (int k = 0; k < RING_PIECES; k++) SalvoCallCUDA(cudaEventDestroy(staging.flights[k].done));
+  for (int k = 0; k < RING_PIECES; k++) {
+    SalvoCallCUDA(cudaEventSynchronize(staging.flights[k].done));
+    SalvoCallCUDA(cudaEventDestroy(staging.flights[k].done));
+  }
   SalvoCallCUDA(cudaHostUnregister(staging.ring));
   free(staging.ring);
   SalvoCallCUDA(cudaEventDestroy(staging.joint));
@@ -65,11 +68,13 @@ static PetscErrorCode FreeStaging(void)
 static PetscErrorCode PrepareStaging(void)
 {
   PetscFunctionBegin;
-  SalvoCallCUDA(cudaGetDevice(&staging.device));
   /* Huge pages are pinned several times as fast as those of cudaMallocHost(). */
-  PetscCheck(staging.ring = aligned_alloc(SALVO_HUGE_PAGE, RING_BYTES), PETSC_COMM_SELF, PETSC_ERR_MEM, "No memory for copies to the GPU");
-  PetscCall(SalvoPreferHugePages(staging.ring, RING_BYTES));
-  SalvoCallCUDA(cudaHostRegister(staging.ring, RING_BYTES, cudaHostRegisterDefault));
+  char *ring = aligned_alloc(SALVO_HUGE_PAGE, RING_BYTES);
+
+  if (ring) PetscCall(SalvoPreferHugePages(ring, RING_BYTES));
+  if (ring && cudaHostRegister(ring, RING_BYTES, cudaHostRegisterDefault) == cudaSuccess) staging.ring = ring;
+  else free(ring);
+  PetscCheck(staging.ring, PETSC_COMM_SELF, PETSC_ERR_MEM, "Cannot pin %zu bytes of host memory for copies to the GPU", RING_BYTES);
   for (int k = 0; k < RING_PIECES; k++) SalvoCallCUDA(cudaEventCreateWithFlags(&staging.flights[k].done, cudaEventDisableTiming));
   SalvoCallCUDA(cudaStreamCreateWithFlags(&staging.side, cudaStreamNonBlocking));
   SalvoCallCUDA(cudaEventCreateWithFlags(&staging.joint, cudaEventDisableTiming));
@@ -118,7 +123,7 @@ static void Pump(Transfer *t, size_t needed)
   const size_t oldest = staging.landed % RING_PIECES;
   cudaError_t  error = cudaGetDevice(&device);
 
-  if (!error && device != staging.device) error = cudaSetDevice(staging.device);
+  if (!error && device != t->device) error = cudaSetDevice(t->device);
   if (!error) error = Send(t);
   if (!error && staging.landed < PetscMin(needed, staging.sent) && !(error = cudaEventSynchronize(staging.flights[oldest].done)))
     staging.landed = staging.flights[oldest].end;
@@ -178,9 +183,10 @@ int SalvoCudaCopy(const SalvoCopy *copy, SalvoStream stream)
   if (!staging.joint && PrepareStaging()) return cudaErrorInitializationError;
 
   const size_t perRun = (c.bytes + PIECE_BYTES - 1) / PIECE_BYTES, first = staging.sent;
-  Transfer     t = {c, stream, first, first + perRun * c.count, perRun, .handled = first, .sending = ATOMIC_FLAG_INIT};
-  const int    error = SalvoShareOut(t.end - first, PetscMin(c.bytes * c.count / THREAD_BYTES, MOST_COPIERS), PassPiece, &t);
+  Transfer     t = {c, stream, .first = first, first + perRun * c.count, perRun, .handled = first, .sending = ATOMIC_FLAG_INIT};
+  int          error = cudaGetDevice(&t.device);
 
+  if (!error) error = SalvoShareOut(t.end - first, PetscMin(c.bytes * c.count / THREAD_BYTES, MOST_COPIERS), PassPiece, &t);
   return error ? error : (int)Send(&t);
 }
 

@@ -1,10 +1,12 @@
-/* Looks over the factors of dense matrices, a row at a time, for what partial pivoting cannot be trusted with. */
+/* Looks over the factors of dense matrices, a row at a time, for growth and for pivots that are nothing but rounding. */
 #pragma once
 
 #include "team.h"
 
-/* Of the infinity norm, from A to U. Random matrices of the largest size reach about half of it. */
-#define SALVO_DENSE_GROWTH 16
+/* Bounds on a row of U. The first is against the largest row of A, and random matrices of the largest size reach about half of it. The second
+   is against its own row, which has then lost half of its digits. */
+#define SALVO_DENSE_GROWTH     16
+#define SALVO_DENSE_ROW_GROWTH SALVO_BY_PRECISION(1e8, 3e3)
 
 SALVO_SHARED SalvoReal SalvoDenseRowSum(const SalvoDenseWatch *w, SalvoDenseItem item, SalvoIndex row)
 {
@@ -18,7 +20,7 @@ SALVO_SHARED SalvoReal SalvoDenseRowSum(const SalvoDenseWatch *w, SalvoDenseItem
   return sum;
 }
 
-/* Over k below the set's count times its size. A matrix that has failed outright has NaN, and raises no doubt from there on. */
+/* Over k below the set's count times its size. A matrix that has failed outright has NaN, which passes every test here. */
 SALVO_SHARED void SalvoWatchDenseRow(const SalvoDenseWatch *w, SalvoOffset k)
 {
   const SalvoDenseItem item = SalvoDenseItemOf(&w->set, k / w->set.size);
@@ -26,17 +28,27 @@ SALVO_SHARED void SalvoWatchDenseRow(const SalvoDenseWatch *w, SalvoOffset k)
 
   if (row >= n) return;
 
-  const SalvoScalar *a = w->set.values + item.entry;
-  const int16_t     *step = w->set.step + item.row;
-  const SalvoIndex   own = step[row];
-  const SalvoReal    pivot = 1 / SalvoRoughAbs(a[row + own * n]);
-  SalvoReal          cancelled = 0, upper = pivot;
-  SalvoIndex         outgrown = 0;
+  SalvoScalar     *a = w->set.values + item.entry;
+  const int16_t   *step = w->set.step + item.row;
+  const SalvoIndex own = step[row];
+  const SalvoReal  pivot = 1 / SalvoRoughAbs(a[row + own * n]);
+  SalvoReal        cancelled = 0, upper = pivot;
+  SalvoIndex       outgrown = 1;
 
   for (SalvoIndex j = 0; j < n; j++) {
     if (step[j] < own) cancelled += SalvoRoughAbs(a[row + step[j] * n]) * SalvoRoughAbs(a[j + own * n]);
     if (j > own) upper += SalvoRoughAbs(a[row + j * n]);
   }
-  while (outgrown < n && upper > SALVO_DENSE_GROWTH * SalvoDenseRowSum(w, item, (row + outgrown) % n)) outgrown++;
-  if (outgrown == n || pivot < w->noise * cancelled) *w->doubt = true;
+
+  const SalvoReal before = SalvoDenseRowSum(w, item, row);
+
+  if (upper > SALVO_DENSE_GROWTH * before) {
+    while (outgrown < n && upper > SALVO_DENSE_GROWTH * SalvoDenseRowSum(w, item, (row + outgrown) % n)) outgrown++;
+    if (outgrown == n || upper > SALVO_DENSE_ROW_GROWTH * before) *w->grown = true;
+  }
+  /* No other row reads these two entries, and from them NaN reaches all of either solve. */
+  if (pivot < w->noise * cancelled) {
+    a[row] = a[row + own * n] = NAN;
+    w->set.failures[1 + SalvoIncrement(w->set.failures)] = item.row;
+  }
 }

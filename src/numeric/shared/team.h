@@ -85,9 +85,10 @@ SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
   if (!same || threadIdx.x % 32 == (unsigned)__ffs(lanes) - 1) atomicMax(largest, value);
 }
 
-SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
+/* Returns what it was. */
+SALVO_SHARED SalvoIndex SalvoIncrement(SalvoIndex *count)
 {
-  atomicAdd(count, 1);
+  return atomicAdd(count, 1);
 }
 
 #else
@@ -125,9 +126,9 @@ SALVO_SHARED void SalvoRaiseIndex(SalvoIndex *largest, SalvoIndex value)
   *largest = value > *largest ? value : *largest;
 }
 
-SALVO_SHARED void SalvoIncrement(SalvoIndex *count)
+SALVO_SHARED SalvoIndex SalvoIncrement(SalvoIndex *count)
 {
-  ++*count;
+  return (*count)++;
 }
 
 #endif

@@ -32,7 +32,7 @@ cudaError_t LaunchEarly(dim3 grid, dim3 block, size_t sharedBytes, cudaStream_t 
 }
 
 // The blocks may take their places while the stream's previous kernel drains, which hides most of the gap between short kernels.
-// Kernel must call AwaitPredecessor before it touches global memory.
+// Kernel must call AwaitPredecessor before it touches global memory that the previous kernel may still use.
 template <auto Kernel, typename... Args>
 cudaError_t LaunchOverlapped(dim3 grid, dim3 block, cudaStream_t stream, const Args &...args)
 {
