@@ -218,7 +218,8 @@ static SalvoOperand Expanded(SalvoBlocks *blocks, SalvoOperand operand, SalvoBuf
   return SalvoResident(&blocks->engine, buffer->data, rows);
 }
 
-static PetscErrorCode ApplyPass(SalvoBlocks *blocks, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x)
+static PetscErrorCode ApplyPass(SalvoBlocks *blocks, PetscBool transpose, PetscBool continued, PetscInt columns, SalvoOperand b,
+                                SalvoOperand x)
 {
   SalvoEngine       *engine = &blocks->engine;
   const SalvoOperand in = SalvoReachable(engine, b, &blocks->held.b, blocks->n, columns),
@@ -232,7 +233,7 @@ static PetscErrorCode ApplyPass(SalvoBlocks *blocks, PetscBool transpose, PetscI
   PetscCall(Move(blocks, PETSC_FALSE, transpose, columns, in, gathered));
   if (blocks->forest.solver) {
     PetscCall(SalvoEngineEnd(engine));
-    PetscCall(SalvoForestSolve(&blocks->forest, transpose, columns, gathered, solved));
+    PetscCall(SalvoForestSolve(&blocks->forest, transpose, continued, columns, gathered, solved));
     PetscCall(SalvoEngineBegin(engine));
   } else PetscCall(SalvoDenseBatchSolve(engine, &blocks->dense, transpose, columns, gathered, solved));
   PetscCall(Move(blocks, PETSC_TRUE, !transpose, columns, solved, out));
@@ -240,14 +241,15 @@ static PetscErrorCode ApplyPass(SalvoBlocks *blocks, PetscBool transpose, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The sum of the blocks' answers, over the rows that they keep. b and x must not overlap. */
-PetscErrorCode SalvoBlocksApply(SalvoBlocks *blocks, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x)
+/* The sum of the blocks' answers, over the rows that they keep. b and x must not overlap. continued is as for a forest. */
+PetscErrorCode SalvoBlocksApply(SalvoBlocks *blocks, PetscBool transpose, PetscBool continued, PetscInt columns, SalvoOperand b,
+                                SalvoOperand x)
 {
   PetscFunctionBegin;
   PetscCall(SalvoEngineBegin(&blocks->engine));
   for (PetscInt first = 0; blocks->n && first < columns; first += SALVO_SOLVE_COLUMNS) {
-    PetscCall(
-        ApplyPass(blocks, transpose, PetscMin(columns - first, SALVO_SOLVE_COLUMNS), SalvoFromColumn(b, first), SalvoFromColumn(x, first)));
+    PetscCall(ApplyPass(blocks, transpose, continued || first > 0, PetscMin(columns - first, SALVO_SOLVE_COLUMNS),
+                        SalvoFromColumn(b, first), SalvoFromColumn(x, first)));
   }
   PetscCall(SalvoEngineEnd(&blocks->engine));
   PetscFunctionReturn(PETSC_SUCCESS);

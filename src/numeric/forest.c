@@ -39,13 +39,14 @@ static PetscErrorCode FactorHalf(const SalvoForest *whole, SalvoForest *half)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Null pivots leave part of b in the residual, where a larger b in another block would hide it from the check. */
 static PetscErrorCode HalveIfFailed(SalvoForest *forest)
 {
   const SalvoIndex half = forest->count / 2;
   char             cause[256];
 
   PetscFunctionBegin;
-  if (!forest->solver->failure) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!forest->solver->failure && !forest->solver->status.nulls) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SalvoSolverDescribeFailure(forest->solver, cause, sizeof(cause)));
   PetscCheck(forest->solver->failure != SALVO_OUT_OF_MEMORY, PETSC_COMM_SELF, PETSC_ERR_MEM, "Salvo failed: %s", cause);
   if (!half) PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,12 +82,15 @@ static PetscErrorCode FillWithNan(SalvoSolver *s, PetscInt columns, SalvoOperand
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The operands are resident, start at the forest's first row, and do not overlap. */
-PetscErrorCode SalvoForestSolve(SalvoForest *forest, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x)
+/* The operands are resident, start at the forest's first row, and do not overlap. If they continue the last call's columns, a block
+   that failed there stays failed. */
+PetscErrorCode SalvoForestSolve(SalvoForest *forest, PetscBool transpose, PetscBool continued, PetscInt columns, SalvoOperand b,
+                                SalvoOperand x)
 {
   PetscFunctionBegin;
   if (!forest->halves) {
-    PetscCall(SalvoSolverSolve(forest->solver, SALVO_WHOLE | (transpose ? SALVO_TRANSPOSED : 0), columns, b, x));
+    if (!continued || !forest->solver->failure)
+      PetscCall(SalvoSolverSolve(forest->solver, SALVO_WHOLE | (transpose ? SALVO_TRANSPOSED : 0), columns, b, x));
     PetscCall(HalveIfFailed(forest));
     if (!forest->halves && forest->solver->failure) PetscCall(FillWithNan(forest->solver, columns, x));
   }
@@ -95,7 +99,7 @@ PetscErrorCode SalvoForestSolve(SalvoForest *forest, PetscBool transpose, PetscI
 
     b.data += skipped;
     x.data += skipped;
-    PetscCall(SalvoForestSolve(&forest->halves[k], transpose, columns, b, x));
+    PetscCall(SalvoForestSolve(&forest->halves[k], transpose, continued, columns, b, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,6 +13,9 @@
 .seealso: `PCSalvoSetBlocks()`, `PCSalvoGetFailures()`, `PCASM`, `PCVPBJACOBI`
 M*/
 
+/* Added to the kind of a solve: the column is not the first of its PCMatApply(). */
+enum { CONTINUED = 2 * SALVO_TRANSPOSED };
+
 static PetscErrorCode DropBlocks(PC_Salvo *salvo)
 {
   PetscFunctionBegin;
@@ -113,7 +116,7 @@ static PetscErrorCode ApplyBlocks(void *context, int kind, PetscInt columns, Sal
   PC_Salvo *salvo = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(SalvoBlocksApply(&salvo->blocks, (kind & SALVO_TRANSPOSED) != 0, columns, b, x));
+  PetscCall(SalvoBlocksApply(&salvo->blocks, (kind & SALVO_TRANSPOSED) != 0, (kind & CONTINUED) != 0, columns, b, x));
   if (salvo->blocks.forest.solver) PetscCall(Report(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -146,7 +149,7 @@ static PetscErrorCode ApplyMat(PC pc, int kind, Mat B, Mat X)
   for (PetscInt c = 0; salvo->reach.values && c < B->cmap->N; c++) {
     PetscCall(MatDenseGetColumnVecRead(B, c, &b));
     PetscCall(MatDenseGetColumnVecWrite(X, c, &x));
-    PetscCall(ApplyVec(pc, kind, b, x));
+    PetscCall(ApplyVec(pc, c ? kind | CONTINUED : kind, b, x));
     PetscCall(MatDenseRestoreColumnVecWrite(X, c, &x));
     PetscCall(MatDenseRestoreColumnVecRead(B, c, &b));
   }

@@ -127,9 +127,61 @@ static PetscErrorCode HandedOver(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Only the first column is outside the range of the singular block, and the other blocks' right-hand sides have this size. The first
+   rank has all the blocks. */
+static PetscErrorCode ExpectReported(PetscInt columns, PetscReal others)
+{
+  const PetscInt n = 3;
+  uint64_t       state = 1;
+  PetscInt       count, *numbers;
+  Mat            A, B, X;
+  IS             sets[BLOCKS];
+  PC             pc;
+
+  PetscFunctionBeginUser;
+  Describe("%d columns, beside a size of %g", (int)columns, (double)others);
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, BLOCKS * n, BLOCKS * n, n, NULL, n, NULL, &A));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, BLOCKS * n, columns, NULL, &B));
+  for (PetscInt i = 0; i < BLOCKS * n; i++) {
+    for (PetscInt j = 0; j < n; j++)
+      PetscCall(MatSetValue(A, i, i / n * n + j, Entry(i / n == ODD_ONE ? ROUNDED : RANDOM, n, i % n, j, &state), INSERT_VALUES));
+    PetscCall(MatSetValue(B, i, 0, i / n == ODD_ONE ? i % n == 0 : others, INSERT_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyBegin(B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+  PetscCall(PCSetOperators(pc, A, A));
+  PetscCall(PCSetType(pc, PCSALVO));
+  FOR_EACH(k, sets) PetscCall(ISCreateStride(PETSC_COMM_SELF, n, (PetscInt)k * n, 1, &sets[k]));
+  PetscCall(PCSalvoSetBlocks(pc, PetscGlobalRank ? 0 : BLOCKS, sets));
+  FOR_EACH(k, sets) PetscCall(ISDestroy(&sets[k]));
+  PetscCall(PCSetFromOptions(pc));
+  PetscCall(PCMatApply(pc, B, X));
+  PetscCall(PCSalvoGetFailures(pc, &count, &numbers));
+  Expect(PetscGlobalRank ? !count : count == 1 && numbers[0] == ODD_ONE, "%d failures", (int)count);
+  PetscCall(PetscFree(numbers));
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&X));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Neither larger blocks nor a later pass of columns may hide a failure. */
+static PetscErrorCode Reported(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(ExpectReported(1, 1e18));
+  PetscCall(ExpectReported(40, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"kept", Kept}, {"handed_over", HandedOver}};
+  const Check checks[] = {{"kept", Kept}, {"handed_over", HandedOver}, {"reported", Reported}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -139,5 +191,10 @@ int main(int argc, char **argv)
   test:
     args: -pc_salvo_backend {{host cuda}separate output}
     output_file: output/pc_dense.out
+
+  test:
+    suffix: ranks
+    nsize: 2
+    args: -pc_salvo_backend host -only reported
 
 TEST*/

@@ -34,7 +34,8 @@ typedef struct SalvoForest {
 /* forest.c. Failures are appended to numbers, which counts from the block at origin. */
 PETSC_INTERN PetscErrorCode SalvoForestDestroy(SalvoForest *forest);
 PETSC_INTERN PetscErrorCode SalvoForestFactor(SalvoForest *forest, SalvoOperand values);
-PETSC_INTERN PetscErrorCode SalvoForestSolve(SalvoForest *forest, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x);
+PETSC_INTERN PetscErrorCode SalvoForestSolve(SalvoForest *forest, PetscBool transpose, PetscBool continued, PetscInt columns,
+                                             SalvoOperand b, SalvoOperand x);
 PETSC_INTERN void SalvoForestListFailures(const SalvoForest *forest, const SalvoIndex *origin, PetscInt *count, PetscInt *numbers);
 
 /* Sets of a matrix's rows, which may overlap and need not cover it. */
@@ -62,5 +63,6 @@ PETSC_INTERN PetscErrorCode SalvoBlocksCreate(const SalvoOptions *options, const
                                               SalvoBlocks *blocks);
 PETSC_INTERN PetscErrorCode SalvoBlocksDestroy(SalvoBlocks *blocks);
 PETSC_INTERN PetscErrorCode SalvoBlocksFactor(SalvoBlocks *blocks, SalvoOperand values);
-PETSC_INTERN PetscErrorCode SalvoBlocksApply(SalvoBlocks *blocks, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x);
+PETSC_INTERN PetscErrorCode SalvoBlocksApply(SalvoBlocks *blocks, PetscBool transpose, PetscBool continued, PetscInt columns,
+                                             SalvoOperand b, SalvoOperand x);
 PETSC_INTERN PetscErrorCode SalvoBlocksGetFailures(SalvoBlocks *blocks, PetscInt *count, PetscInt **numbers);
