@@ -17,6 +17,8 @@
 #define SEARCH_NULL 0.25
 #define NULL_COLUMN 16.0
 
+#define HALF_THE_DIGITS SALVO_BY_PRECISION(1e8, 3e3) /* are lost to a pivot with this reciprocal */
+
 #define FIRST_SHIFT 1e-3 /* of the largest entry; doubled until the matrix is definite */
 
 static void Fail(SalvoSolver *s, SalvoFailure failure, SalvoIndex row)
@@ -96,6 +98,21 @@ static PetscErrorCode TryHarder(SalvoSolver *s)
     PetscCall(Search(s));
   }
   if (!s->failure) PetscCall(RunPlan(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A scaling that does not suit the values, such as that of earlier ones, can make any pivot look null. Factors again if a matching finds
+   another. */
+static PetscErrorCode Rescale(SalvoSolver *s, PetscBool *changed)
+{
+  PetscFunctionBegin;
+  *changed = PETSC_FALSE;
+  if (!s->failure && s->effort == SALVO_EFFORT_PLAN) PetscCall(Rematch(s, changed));
+  if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(NULL, "Salvo scales anew: reciprocal pivot %g, %d null pivots\n", (double)s->status.smallness, (int)s->status.nulls));
+  s->effort = SALVO_EFFORT_MATCH;
+  s->keepTiny = PETSC_FALSE;
+  PetscCall(RunPlan(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,6 +208,25 @@ PetscErrorCode SalvoSolverEscalate(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For a caller that doubts the small pivots. */
+PetscErrorCode SalvoSolverRescale(SalvoSolver *s, PetscBool *changed)
+{
+  PetscFunctionBegin;
+  PetscCall(Rescale(s, changed));
+  if (*changed) PetscCall(Settle(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For results that no residual vouches for. */
+PetscErrorCode SalvoSolverRequireScaled(SalvoSolver *s)
+{
+  PetscBool changed;
+
+  PetscFunctionBegin;
+  if (s->status.nulls || s->status.smallness > HALF_THE_DIGITS) PetscCall(SalvoSolverRescale(s, &changed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SalvoSolverRequireStable(SalvoSolver *s)
 {
   PetscFunctionBegin;
@@ -238,12 +274,16 @@ static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
 /* Factors the private copy, starting from whatever plan the last factorization left. */
 static PetscErrorCode Refactor(SalvoSolver *s)
 {
+  const SalvoIndex expected = s->policy.nullPivots ? s->status.nulls : 0;
+  PetscBool        changed;
+
   PetscFunctionBegin;
   Fail(s, SALVO_OK, -1);
   s->effort = SALVO_EFFORT_PLAN;
   s->keepTiny = PETSC_FALSE;
   if (!SalvoFailed(s)) PetscCall(RunPlan(s));
   if (s->policy.definite && s->hermitian) PetscCall(ShiftUntilDefinite(s));
+  if (s->base && s->status.nulls > expected) PetscCall(Rescale(s, &changed));
   PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -276,6 +316,8 @@ PetscErrorCode SalvoSolverInertia(SalvoSolver *s, PetscInt inertia[3])
   s->failure = SALVO_OK;
   s->policy.nullPivots = PETSC_TRUE;
   if (singular) PetscCall(Refactor(s));
+  /* Null pivots that were expected, or proved, are no reason for a first matching. */
+  if (s->base || !(allowed || singular)) PetscCall(SalvoSolverRequireScaled(s));
   PetscCall(SalvoSolverRequireStable(s));
   s->policy.nullPivots = allowed;
   if (!s->failure) {

@@ -116,6 +116,8 @@ PETSC_INTERN SalvoVerdict   SalvoJudge(const SalvoSolver *solver, const SalvoQua
 /* factor.c */
 PETSC_INTERN PetscErrorCode SalvoSolverEscalate(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoSolverKeepTiny(SalvoSolver *solver, PetscBool keep);
+PETSC_INTERN PetscErrorCode SalvoSolverRescale(SalvoSolver *solver, PetscBool *changed);
+PETSC_INTERN PetscErrorCode SalvoSolverRequireScaled(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoSolverRequireStable(SalvoSolver *solver);
 
 /* A system whose relative residual is this small counts as consistent. */

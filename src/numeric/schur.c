@@ -74,6 +74,10 @@ static PetscErrorCode FactorInterior(SalvoSchur *schur, const SalvoOptions *opti
   policy.hermitian = whole->hermitian;
   policy.definite = PETSC_FALSE; /* the values are already shifted */
   PetscCall(SalvoSolverFactor(s, &policy, (SalvoOperand){.data = values}));
+  if (s->failure || (policy.nullPivots && !s->base)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SalvoEngineBegin(&s->engine));
+  PetscCall(SalvoSolverRequireScaled(s));
+  PetscCall(SalvoEngineEnd(&s->engine));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

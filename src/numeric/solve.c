@@ -15,16 +15,23 @@ static SalvoVerdict JudgeSolve(const SalvoSolver *s, const SalvoQuality *q)
 
 static PetscErrorCode SolveChecked(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
-  const PetscBool keptTiny = s->keepTiny;
-  SalvoQuality    quality;
-  SalvoVerdict    verdict;
+  PetscBool    keptTiny = s->keepTiny;
+  SalvoQuality quality;
+  SalvoVerdict verdict;
 
   PetscFunctionBegin;
   do {
+    PetscBool rescaled = PETSC_FALSE;
+
     PetscCall(SalvoSolverRefine(s, transpose, columns, b, x, &quality));
     s->refinementSteps = PetscMax(s->refinementSteps, quality.steps);
     verdict = JudgeSolve(s, &quality);
     if (SalvoFailed(s) || verdict == SALVO_VERDICT_GOOD) break;
+    if (s->status.nulls) PetscCall(SalvoSolverRescale(s, &rescaled));
+    if (rescaled || s->failure) {
+      keptTiny = s->keepTiny;
+      continue;
+    }
     /* A matrix that is singular but for rounding may be regular after all. Beyond that, no pivoting makes b consistent. */
     if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));
     else if (s->status.nulls || s->keepTiny != keptTiny || s->effort == SALVO_EFFORT_STRICT_SEARCH) break;
