@@ -311,17 +311,44 @@ static PetscErrorCode Halves(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* I - c ones(n) is well conditioned, but its small entries grow to about 1 where the pivots change sign. */
+static PetscErrorCode SignChange(void)
+{
+  PetscFunctionBeginUser;
+  for (PetscInt n = 40; n < 200; n += 13) {
+    const PetscScalar c = (PetscReal)(1.3 + n % 7 * 0.4) / n;
+    PetscScalar      *a;
+    Accuracy          accuracy;
+    Mat               A, F;
+    Vec               b, x;
+
+    PetscCall(PetscMalloc1(n * n, &a));
+    for (PetscInt k = 0; k < n * n; k++) a[k] = (k % n == k / n) - c;
+    PetscCall(DenseToSparse(n, a, &A));
+    PetscCall(PetscFree(a));
+    PetscCall(MatCreateVecs(A, &x, &b));
+    PetscCall(VecSet(b, 0.7));
+    FOR_EACH_FACTOR_TYPE(type) {
+      Describe("%d rows, %s", (int)n, MatFactorTypes[type]);
+      PetscCall(FactorCreate(A, type, &F));
+      PetscCall(MatSolve(F, b, x));
+      PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));
+      ExpectAccurate("the solve", accuracy);
+      PetscCall(MatDestroy(&F));
+    }
+    PetscCall(VecDestroy(&b));
+    PetscCall(VecDestroy(&x));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"workloads", Workloads},
-                          {"dense_blocks", DenseBlocks},
-                          {"shapes", Shapes},
-                          {"columns", Columns},
-                          {"halves", Halves},
-                          {"long_columns", LongColumns},
-                          {"long_row", LongRow},
-                          {"full_front", LongRowsInFront},
-                          {"without_fronts", WithoutFronts}};
+  const Check checks[] = {
+      {"workloads", Workloads},    {"dense_blocks", DenseBlocks},    {"shapes", Shapes},    {"columns", Columns},
+      {"halves", Halves},          {"long_columns", LongColumns},    {"long_row", LongRow}, {"full_front", LongRowsInFront},
+      {"sign_change", SignChange}, {"without_fronts", WithoutFronts}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
@@ -336,6 +363,11 @@ int main(int argc, char **argv)
   test:
     suffix: auto
     args: -only dense_blocks,shapes,halves,long_row,without_fronts
+
+  test:
+    suffix: signs
+    args: -mat_salvo_backend {{auto host cuda}separate output} -only sign_change
+    output_file: output/solves_signs.out
 
   testset:
     timeoutfactor: 2

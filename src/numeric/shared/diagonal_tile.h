@@ -220,6 +220,7 @@ SALVO_SHARED void SalvoRecordPivot(SalvoStatus *status, SalvoScalar d, bool null
 
   *pivot = null ? 0 : d;
   if (SalvoRe(d) < 0 || SalvoIm(d) != 0) status->negative = true;
+  status->halfPlane[SalvoRe(d) < 0] = true;
   if (null) SalvoIncrement(&status->nulls);
   if (size < SALVO_QUIET_PIVOT) SalvoRaise(&status->smallness, 1 / size);
   if (size > SALVO_QUIET * SALVO_QUIET) SalvoRecordMagnitude(status, sqrt(size));
