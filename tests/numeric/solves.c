@@ -328,8 +328,19 @@ static PetscErrorCode SignChange(void)
     PetscCall(PetscFree(a));
     PetscCall(MatCreateVecs(A, &x, &b));
     PetscCall(VecSet(b, 0.7));
-    FOR_EACH_FACTOR_TYPE(type) {
-      Describe("%d rows, %s", (int)n, MatFactorTypes[type]);
+    for (int variant = 0; variant < 3; variant++) {
+      const MatFactorType type = variant == 1 ? MAT_FACTOR_CHOLESKY : MAT_FACTOR_LU;
+
+      Describe("%d rows, variant %d", (int)n, variant);
+      /* Negating the row of the one negative pivot leaves them all positive. */
+      if (variant == 2) {
+        PetscCall(VecSet(x, 1));
+        PetscCall(VecSetValue(x, (PetscInt)(1 / PetscRealPart(c)), -1, INSERT_VALUES));
+        PetscCall(VecAssemblyBegin(x));
+        PetscCall(VecAssemblyEnd(x));
+        PetscCall(MatDiagonalScale(A, x, NULL));
+        PetscCall(VecPointwiseMult(b, b, x));
+      }
       PetscCall(FactorCreate(A, type, &F));
       PetscCall(MatSolve(F, b, x));
       PetscCall(AccuracyMeasure(A, PETSC_FALSE, x, b, &accuracy));

@@ -24,7 +24,7 @@ typedef struct {
   SalvoIndex nulls;        /* pivots taken as zero */
   SalvoIndex notFinite;    /* 1 + a row of A with NaN or Inf */
   bool       negative;     /* a pivot is, or is not real */
-  bool       halfPlane[2]; /* a pivot has a real part that is not negative; one has a negative one */
+  bool       halfPlane[2]; /* a pivot or a diagonal entry of A has a real part that is not negative; one has a negative one */
   bool       largeInverse; /* an inverted triangle has an entry over SALVO_QUIET */
 } SalvoStatus;
 

@@ -100,6 +100,8 @@ SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
 
   if (SalvoExponent(value) > SALVO_MAX_EXPONENT) SalvoRaiseIndex(&v->status->notFinite, i + 1);
   if (SalvoExponent(value) == SALVO_NO_EXPONENT) return;
+  /* Looking first spares the GPU a contended store for each row. */
+  if (i == j && !v->status->halfPlane[SalvoRe(value) < 0]) v->status->halfPlane[SalvoRe(value) < 0] = true;
   SalvoMeasureInRow(v, value, i, j);
   if (v->symmetric && i != j) SalvoMeasureInRow(v, value, j, i);
 }
