@@ -24,7 +24,6 @@
 
 #define MOST_UPDATES 1e7
 #define LONG_SUM     200 /* terms: if all round the same way, half an ulp each is 1e-14 */
-#define LONG_ROW     9   /* entries */
 
 /* A missing GPU is refused here, before the analysis takes its time. */
 PetscErrorCode SalvoChooseOrdering(SalvoSolver *solver)
@@ -94,8 +93,7 @@ static PetscErrorCode FindLongSums(SalvoSolver *solver)
    looked for only once it is wanted. */
 PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
 {
-  const SalvoPattern *A = &solver->matrix.pattern;
-  PetscBool           onDevice = solver->options.backend == SALVO_BACKEND_CUDA;
+  PetscBool onDevice = solver->options.backend == SALVO_BACKEND_CUDA;
 
   PetscFunctionBegin;
   solver->backendReason = "as asked";
@@ -110,7 +108,6 @@ PetscErrorCode SalvoChooseBackend(SalvoSolver *solver)
     solver->backendReason = against ? against : "faster for this system";
     if (!onDevice && columns < fronts) PetscCall(SalvoColumnsCreate(&solver->matrix.pattern, &solver->plan, &solver->columns));
   }
-  for (SalvoIndex i = 0; i < A->n && !solver->longRows; i++) solver->longRows = A->start[i + 1] - A->start[i] > LONG_ROW;
   if (!onDevice) PetscCall(FindLongSums(solver));
   solver->engine.backend = SalvoBackendFor(onDevice);
   PetscFunctionReturn(PETSC_SUCCESS);

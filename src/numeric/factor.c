@@ -45,8 +45,8 @@ static PetscErrorCode RunPlan(SalvoSolver *s)
   s->checked = s->base || s->longSums || s->status.magnitude > 0 || s->status.smallness > 0 || (s->status.nulls && !s->policy.shifted);
   /* Without definiteness, a large inverse comes of a small pivot whose growth later cancels inside the tile. */
   s->checked = s->checked || (s->status.negative && s->status.largeInverse);
-  /* Where a pivot has changed sign, a long row of small entries can become one of entries near 1, as in I - c ones(n). */
-  s->checked = s->checked || (s->longRows && s->status.halfPlane[0] && s->status.halfPlane[1]);
+  /* Where a pivot has changed sign, a row of small entries can become one of entries near 1, as in I - c ones(n). */
+  s->checked = s->checked || (s->status.halfPlane[0] && s->status.halfPlane[1]);
   /* The factors leave that part out. */
   s->checked = s->checked || (s->hermitian && s->complexDiagonal);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -137,7 +137,6 @@ typedef struct {
   SalvoStatus  status;
   PetscBool    keepTiny;                   /* pivots at the level of rounding are used, since taking them as null did not do */
   PetscBool    checked;                    /* solves must be checked */
-  PetscBool    longRows;                   /* growth that is small in each entry may be large in norm */
   PetscBool    longSums;                   /* rounding alone may add up to more than the guarantee allows */
   PetscBool    hermitian, complexDiagonal; /* what the values of a symmetric matrix turned out to be; a real one is Hermitian */
   SalvoFailure failure;
