@@ -8,15 +8,18 @@
 #define SALVO_DENSE_GROWTH     16
 #define SALVO_DENSE_ROW_GROWTH SALVO_BY_PRECISION(1e8, 3e3)
 
+SALVO_SHARED SalvoReal SalvoDenseOriginal(const SalvoDenseWatch *w, SalvoDenseItem item, SalvoIndex row, SalvoIndex column)
+{
+  const SalvoIndex source = w->source[item.entry + row + column * item.size];
+
+  return source < 0 ? 0 : SalvoRoughAbs(w->from[source]);
+}
+
 SALVO_SHARED SalvoReal SalvoDenseRowSum(const SalvoDenseWatch *w, SalvoDenseItem item, SalvoIndex row)
 {
   SalvoReal sum = 0;
 
-  for (SalvoIndex j = 0; j < item.size; j++) {
-    const SalvoIndex source = w->source[item.entry + row + j * item.size];
-
-    sum += source < 0 ? 0 : SalvoRoughAbs(w->from[source]);
-  }
+  for (SalvoIndex j = 0; j < item.size; j++) sum += SalvoDenseOriginal(w, item, row, j);
   return sum;
 }
 
@@ -31,13 +34,15 @@ SALVO_SHARED void SalvoWatchDenseRow(const SalvoDenseWatch *w, SalvoOffset k)
   SalvoScalar     *a = w->set.values + item.entry;
   const int16_t   *step = w->set.step + item.row;
   const SalvoIndex own = step[row];
-  const SalvoReal  pivot = 1 / SalvoRoughAbs(a[row + own * n]);
+  const SalvoReal  pivot = 1 / SalvoRoughAbs(a[row + own * n]), original = SalvoDenseOriginal(w, item, row, own);
   SalvoReal        cancelled = 0, upper = pivot;
   SalvoIndex       outgrown = 1;
 
+  for (SalvoIndex j = n - 1; j > own; j--) upper += SalvoRoughAbs(a[row + j * n]);
+  /* Most rows stay near the size of the entry that became their pivot, and need no closer look. */
+  if (upper <= SALVO_DENSE_GROWTH * original && original <= SALVO_DENSE_GROWTH * pivot) return;
   for (SalvoIndex j = 0; j < n; j++) {
     if (step[j] < own) cancelled += SalvoRoughAbs(a[row + step[j] * n]) * SalvoRoughAbs(a[j + own * n]);
-    if (j > own) upper += SalvoRoughAbs(a[row + j * n]);
   }
 
   const SalvoReal before = SalvoDenseRowSum(w, item, row);
