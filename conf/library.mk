@@ -40,6 +40,6 @@ $(SALVO_LIB): $(SALVO_OBJECTS) conf/library.mk
 
 # build/libsalvo.so names the library that was asked for last, whichever PETSc it is for.
 all: $(SALVO_LIB)
-	@ln -sfr $< build/libsalvo.so
+	@mkdir -p build && ln -sfr $< build/libsalvo.so
 
 -include $(SALVO_OBJECTS:.o=.d)
