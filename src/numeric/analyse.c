@@ -2,6 +2,9 @@
 #include "numeric.h"
 #include "numeric/shared/entrywise.h"
 
+/* The largest exponent of a matching's scale. It leaves half of the range to the vectors that are scaled. */
+#define MAX_BASE (SALVO_MAX_EXPONENT / 2)
+
 PetscLogEvent SALVO_Analyse, SALVO_Match, SALVO_Search, SALVO_Upload, SALVO_Factor, SALVO_Solve, SALVO_Check, SALVO_BatchFactor,
     SALVO_BatchSolve;
 
@@ -56,6 +59,21 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The rows of LU make up for any factor that all columns share. What still does not fit is cut off. */
+static void BringIntoRange(SalvoIndex n, PetscBool symmetric, SalvoIndex *exponent)
+{
+  SalvoIndex least = 0, most = 0;
+
+  for (SalvoIndex j = 0; j < n; j++) {
+    least = PetscMin(least, exponent[j]);
+    most = PetscMax(most, exponent[j]);
+  }
+
+  const SalvoIndex shift = symmetric || PetscMax(most, -least) <= MAX_BASE ? 0 : (least + most) / 2;
+
+  for (SalvoIndex j = 0; j < n; j++) exponent[j] = PetscClipInterval(exponent[j] - shift, -MAX_BASE, MAX_BASE);
+}
+
 static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *values, SalvoMatching *matching, PetscBool *changed)
 {
   const SalvoIndex n = matching->n;
@@ -65,6 +83,7 @@ static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *valu
   PetscFunctionBegin;
   if (solver->matrix.symmetric) PetscCall(SalvoOrderFromSymmetricMatching(&solver->matrix.pattern, values, matching, &grouping));
   else PetscCall(SalvoOrderFromMatching(matching, &grouping));
+  BringIntoRange(n, solver->matrix.symmetric, matching->columnExponent);
   if (solver->base) PetscCall(PetscArraycmp(solver->base, matching->columnExponent, n, &same));
   else PetscCall(PetscMalloc1(n, &solver->base));
   PetscCall(PetscArraycpy(solver->base, matching->columnExponent, n));
@@ -93,22 +112,26 @@ static uint64_t HashValues(const SalvoScalar *values, SalvoIndex count)
 
 /* Matches and scales for these values, and orders again if that regroups the pivots. An incomplete matching is taken up only if
    null pivots are allowed. */
-PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed)
+PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, PetscBool balance, SalvoIndex *unmatchedRow,
+                                PetscBool *changed)
 {
   const uint64_t hash = HashValues(values, solver->matrix.pattern.start[solver->matrix.pattern.n]);
   SalvoMatching  matching;
 
   PetscFunctionBegin;
-  *unmatchedRow = -1;
+  *unmatchedRow = solver->matched.unmatchedRow;
   *changed = PETSC_FALSE;
-  if (hash == solver->matched) PetscFunctionReturn(PETSC_SUCCESS);
+  if (hash == solver->matched.hash && (solver->matched.balanced || !balance)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(SALVO_Match, 0, 0, 0, 0));
-  PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, &matching));
+  PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, balance, &matching));
   PetscCall(PetscLogEventEnd(SALVO_Match, 0, 0, 0, 0));
   *unmatchedRow = matching.unmatchedRow;
   if (matching.unmatchedRow < 0 || solver->policy.nullPivots) {
     PetscCall(AdoptMatching(solver, values, &matching, changed));
-    solver->matched = matching.unmatchedRow < 0 ? hash : 0;
+    if (balance || solver->matched.balanced) SalvoRelease(&solver->engine, &solver->held.probe, 1);
+    solver->matched.hash = hash;
+    solver->matched.balanced = balance;
+    solver->matched.unmatchedRow = matching.unmatchedRow;
   }
   PetscCall(SalvoMatchingDestroy(&matching));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -126,7 +149,7 @@ static PetscErrorCode MatchIfWeak(SalvoSolver *solver, const SalvoScalar *stored
   if (!SalvoDiagonalIsWeak(&A->pattern, stored, A->source, &solver->grouping)) PetscFunctionReturn(PETSC_SUCCESS);
   if (A->source) PetscCall(PetscMalloc1(gather.entries, &gather.to));
   for (SalvoIndex e = 0; A->source && e < gather.entries; e++) SalvoGatherEntry(&gather, e);
-  PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, &unmatchedRow, &changed));
+  PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, PETSC_FALSE, &unmatchedRow, &changed));
   PetscCall(PetscFree(gather.to));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

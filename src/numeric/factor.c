@@ -17,8 +17,6 @@
 #define SEARCH_NULL 0.25
 #define NULL_COLUMN 16.0
 
-#define HALF_THE_DIGITS SALVO_BY_PRECISION(1e8, 3e3) /* are lost to a pivot with this reciprocal */
-
 #define FIRST_SHIFT 1e-3 /* of the largest entry; doubled until the matrix is definite */
 
 static void Fail(SalvoSolver *s, SalvoFailure failure, SalvoIndex row)
@@ -61,14 +59,24 @@ static SalvoFailure KindOfSingularity(const SalvoMatrix *A, const SalvoScalar *v
   return SALVO_STRUCTURALLY_SINGULAR;
 }
 
-static PetscErrorCode Rematch(SalvoSolver *s, PetscBool *changed)
+static PetscBool MatchingMayHelp(const SalvoSolver *s, SalvoDoubt doubt, const SalvoScalar *values, PetscBool balance)
+{
+  if (doubt == SALVO_DOUBT_NULLS && !s->base && !SalvoDiagonalIsWeak(&s->matrix.pattern, values, NULL, &s->grouping)) return PETSC_FALSE;
+  return balance || (s->effort == SALVO_EFFORT_PLAN && doubt != SALVO_DOUBT_ROWS);
+}
+
+/* Balancing costs as much as several matchings, so it is kept for results in doubt, with units that could explain them. */
+static PetscErrorCode Rematch(SalvoSolver *s, SalvoDoubt doubt, PetscBool *changed)
 {
   SalvoScalar *values;
-  SalvoIndex   unmatchedRow;
+  SalvoIndex   unmatchedRow = -1;
+  PetscBool    balance = PETSC_FALSE;
 
   PetscFunctionBegin;
+  *changed = PETSC_FALSE;
   PetscCall(SalvoSolverGetHostValues(s, &values));
-  PetscCall(SalvoSolverMatch(s, values, &unmatchedRow, changed));
+  if (doubt != SALVO_DOUBT_PIVOTS) PetscCall(SalvoUnitsAreFarApart(&s->matrix.pattern, values, &balance));
+  if (MatchingMayHelp(s, doubt, values, balance)) PetscCall(SalvoSolverMatch(s, values, balance, &unmatchedRow, changed));
   if (unmatchedRow >= 0 && !s->policy.nullPivots) Fail(s, KindOfSingularity(&s->matrix, values), unmatchedRow);
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -94,7 +102,8 @@ static PetscErrorCode TryHarder(SalvoSolver *s)
   PetscCall(PetscInfo(NULL, "Salvo escalates from effort %d: magnitude %g, reciprocal pivot %g, %d null pivots\n", (int)s->effort,
                       (double)s->status.magnitude, (double)s->status.smallness, (int)s->status.nulls));
   s->keepTiny = PETSC_FALSE;
-  if (++s->effort == SALVO_EFFORT_MATCH) PetscCall(Rematch(s, &changed));
+  if (s->effort == SALVO_EFFORT_PLAN) PetscCall(Rematch(s, SALVO_DOUBT_PIVOTS, &changed));
+  s->effort++;
   if (!changed && !s->failure) {
     s->effort = PetscMax(s->effort, SALVO_EFFORT_SEARCH);
     PetscCall(Search(s));
@@ -105,11 +114,11 @@ static PetscErrorCode TryHarder(SalvoSolver *s)
 
 /* A scaling that does not suit the values, such as that of earlier ones, can make any pivot look null. Factors again if a matching finds
    another. */
-static PetscErrorCode Rescale(SalvoSolver *s, PetscBool *changed)
+static PetscErrorCode Rescale(SalvoSolver *s, SalvoDoubt doubt, PetscBool *changed)
 {
   PetscFunctionBegin;
   *changed = PETSC_FALSE;
-  if (!s->failure && s->effort == SALVO_EFFORT_PLAN) PetscCall(Rematch(s, changed));
+  if (!s->failure) PetscCall(Rematch(s, doubt, changed));
   if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscInfo(NULL, "Salvo scales anew: reciprocal pivot %g, %d null pivots\n", (double)s->status.smallness, (int)s->status.nulls));
   s->effort = SALVO_EFFORT_MATCH;
@@ -128,7 +137,7 @@ static PetscErrorCode FailIfSingular(SalvoSolver *s)
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverGetHostValues(s, &values));
-  if (!s->base) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, &matching));
+  if (!s->base) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, PETSC_FALSE, &matching));
   if (matching.unmatchedRow >= 0) Fail(s, KindOfSingularity(&s->matrix, values), matching.unmatchedRow);
   else {
     PetscCall(SalvoSolverProveSingular(s, values, &row));
@@ -210,11 +219,11 @@ PetscErrorCode SalvoSolverEscalate(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For a caller that doubts the small pivots. */
-PetscErrorCode SalvoSolverRescale(SalvoSolver *s, PetscBool *changed)
+/* For a caller that doubts the scaling. */
+PetscErrorCode SalvoSolverRescale(SalvoSolver *s, SalvoDoubt doubt, PetscBool *changed)
 {
   PetscFunctionBegin;
-  PetscCall(Rescale(s, changed));
+  PetscCall(Rescale(s, doubt, changed));
   if (*changed) PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -225,7 +234,7 @@ PetscErrorCode SalvoSolverRequireScaled(SalvoSolver *s)
   PetscBool changed;
 
   PetscFunctionBegin;
-  if (s->status.nulls || s->status.smallness > HALF_THE_DIGITS) PetscCall(SalvoSolverRescale(s, &changed));
+  if (SalvoHasTinyPivots(s)) PetscCall(SalvoSolverRescale(s, s->status.nulls ? SALVO_DOUBT_SINGULAR : SALVO_DOUBT_PIVOTS, &changed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -285,7 +294,7 @@ static PetscErrorCode Refactor(SalvoSolver *s)
   s->keepTiny = PETSC_FALSE;
   if (!SalvoFailed(s)) PetscCall(RunPlan(s));
   if (s->policy.definite && s->hermitian) PetscCall(ShiftUntilDefinite(s));
-  if (s->base && s->status.nulls > expected) PetscCall(Rescale(s, &changed));
+  if (s->status.nulls > expected) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
   PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -26,8 +26,18 @@ typedef struct {
   SalvoReal relative;                  /* |r| / |b| */
   SalvoReal drift;                     /* how much the last step changed the size of x, where the relative residual is not small */
   SalvoReal size[SALVO_SOLVE_COLUMNS]; /* ||A||x| + |b|| of each column */
-  PetscInt  steps;                     /* of refinement */
+  SalvoReal scaledDrift;               /* the same with the rows scaled */
+  SalvoReal scaledSize[SALVO_SOLVE_COLUMNS];
+  PetscInt  steps; /* of refinement */
 } SalvoQuality;
+
+/* Why a scaling is in doubt. */
+typedef enum {
+  SALVO_DOUBT_PIVOTS,   /* they are small or unstable */
+  SALVO_DOUBT_NULLS,    /* there are new null pivots, which is no reason for a first matching if the diagonal is strong */
+  SALVO_DOUBT_SINGULAR, /* a result is about to say that the matrix is singular */
+  SALVO_DOUBT_ROWS      /* a solve got some rows wrong, as any may whose x has zeros */
+} SalvoDoubt;
 
 typedef enum {
   SALVO_VERDICT_BAD,
@@ -69,7 +79,8 @@ static inline SalvoOperand SalvoFromColumn(SalvoOperand operand, PetscInt column
 }
 
 /* analyse.c */
-PETSC_INTERN PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, SalvoIndex *unmatchedRow, PetscBool *changed);
+PETSC_INTERN PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, PetscBool balance, SalvoIndex *unmatchedRow,
+                                             PetscBool *changed);
 PETSC_INTERN PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order);
 
 /* extract.c */
@@ -116,12 +127,19 @@ PETSC_INTERN SalvoVerdict   SalvoJudge(const SalvoSolver *solver, const SalvoQua
 /* factor.c */
 PETSC_INTERN PetscErrorCode SalvoSolverEscalate(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoSolverKeepTiny(SalvoSolver *solver, PetscBool keep);
-PETSC_INTERN PetscErrorCode SalvoSolverRescale(SalvoSolver *solver, PetscBool *changed);
+PETSC_INTERN PetscErrorCode SalvoSolverRescale(SalvoSolver *solver, SalvoDoubt doubt, PetscBool *changed);
 PETSC_INTERN PetscErrorCode SalvoSolverRequireScaled(SalvoSolver *solver);
 PETSC_INTERN PetscErrorCode SalvoSolverRequireStable(SalvoSolver *solver);
 
 /* A system whose relative residual is this small counts as consistent. */
 #define SALVO_CONSISTENT SALVO_BY_PRECISION(1e-6, 2e-3)
+
+#define SALVO_HALF_THE_DIGITS SALVO_BY_PRECISION(1e8, 3e3) /* are lost to a pivot with this reciprocal */
+
+static inline PetscBool SalvoHasTinyPivots(const SalvoSolver *solver)
+{
+  return solver->status.nulls || solver->status.smallness > SALVO_HALF_THE_DIGITS;
+}
 
 /* Pivots up to this size may be nothing but rounding. The bound keeps that apart from ordinary pivots in single precision. */
 static inline SalvoReal SalvoNoise(const SalvoSolver *solver)

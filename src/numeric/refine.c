@@ -47,7 +47,7 @@ static PetscErrorCode Measure(SalvoSolver *s, PetscBool transpose, PetscInt colu
   SalvoReal        norms[SALVO_SOLVE_COLUMNS][SALVO_NORMS];
 
   PetscFunctionBegin;
-  q->backward = q->scaled = q->componentwise = q->relative = q->drift = 0;
+  q->backward = q->scaled = q->componentwise = q->relative = q->drift = q->scaledDrift = 0;
   PetscCall(Multiply(s, transpose, columns, x));
   if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
 
@@ -67,7 +67,9 @@ static PetscErrorCode Measure(SalvoSolver *s, PetscBool transpose, PetscInt colu
     q->relative = Worse(q->relative, norms[c][SALVO_NORM_R], norms[c][SALVO_NORM_B]);
     if (norms[c][SALVO_NORM_R] > SALVO_CONSISTENT * norms[c][SALVO_NORM_B]) {
       q->drift = Worse(q->drift, fabs(norms[c][SALVO_NORM_D] - q->size[c]), norms[c][SALVO_NORM_D]);
+      q->scaledDrift = Worse(q->scaledDrift, fabs(norms[c][SALVO_NORM_SCALED_D] - q->scaledSize[c]), norms[c][SALVO_NORM_SCALED_D]);
     }
+    q->scaledSize[c] = norms[c][SALVO_NORM_SCALED_D];
     q->size[c] = norms[c][SALVO_NORM_D];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -127,7 +129,7 @@ PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Solves a system that is known to have a solution: b = A z, for a fixed z that looks random. */
+/* Solves a system that is known to have a solution: b = A z, for a fixed z that looks random in the balanced units, if any. */
 PetscErrorCode SalvoSolverProbe(SalvoSolver *s, SalvoQuality *quality)
 {
   const SalvoIndex n = s->matrix.pattern.n;
@@ -139,7 +141,10 @@ PetscErrorCode SalvoSolverProbe(SalvoSolver *s, SalvoQuality *quality)
     uint32_t     state = 1;
 
     PetscCall(PetscCalloc1(3 * (size_t)n, &z));
-    for (SalvoIndex i = 0; i < n; i++) z[i] = (state = 1664525 * state + 1013904223) * 0x1p-31 - 1;
+    for (SalvoIndex i = 0; i < n; i++) {
+      state = 1664525 * state + 1013904223;
+      z[i] = ldexp(state * 0x1p-31 - 1, s->matched.balanced ? s->base[i] : 0);
+    }
     PetscCall(SalvoUpload(engine, &s->held.probe, z, 3 * (size_t)n * sizeof(*z)));
     PetscCall(PetscFree(z));
   }
@@ -153,12 +158,18 @@ PetscErrorCode SalvoSolverProbe(SalvoSolver *s, SalvoQuality *quality)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* In rows of large entries, the rounding of the right x can outweigh a b of small ones. */
+static PetscBool IsClearlyRegular(const SalvoSolver *s, const SalvoQuality *q)
+{
+  return !SalvoHasTinyPivots(s) && q->componentwise <= ENOUGH_COMPONENTWISE && q->scaledDrift <= SALVO_CONSISTENT;
+}
+
 SalvoVerdict SalvoJudge(const SalvoSolver *s, const SalvoQuality *q)
 {
   /* Who allows null pivots accepts that they were not quite zero. */
   const SalvoReal floor = s->status.nulls && s->policy.nullPivots ? SalvoNoise(s) : 0;
 
-  if ((q->relative > MAX_RELATIVE || q->drift > MAX_DRIFT) && !s->policy.shifted) return SALVO_VERDICT_BAD;
+  if ((q->relative > MAX_RELATIVE || q->drift > MAX_DRIFT) && !s->policy.shifted && !IsClearlyRegular(s, q)) return SALVO_VERDICT_BAD;
   if (q->backward > PetscMax(GUARANTEED_BACKWARD, floor)) return SALVO_VERDICT_BAD;
   return q->scaled > GOOD_SCALED && !s->status.nulls ? SALVO_VERDICT_PASSABLE : SALVO_VERDICT_GOOD;
 }

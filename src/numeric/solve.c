@@ -26,12 +26,18 @@ static PetscErrorCode SolveChecked(SalvoSolver *s, PetscBool transpose, PetscInt
     PetscCall(SalvoSolverRefine(s, transpose, columns, b, x, &quality));
     s->refinementSteps = PetscMax(s->refinementSteps, quality.steps);
     verdict = JudgeSolve(s, &quality);
-    if (SalvoFailed(s) || verdict == SALVO_VERDICT_GOOD) break;
-    if (s->status.nulls) PetscCall(SalvoSolverRescale(s, &rescaled));
+
+    const PetscBool lopsided = !s->lopsided && !s->status.nulls && quality.componentwise * SALVO_HALF_THE_DIGITS > 1;
+
+    if (SalvoFailed(s)) break;
+    if (verdict == SALVO_VERDICT_BAD) PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_SINGULAR, &rescaled));
+    else if (lopsided) PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_ROWS, &rescaled));
     if (rescaled || s->failure) {
       keptTiny = s->keepTiny;
       continue;
     }
+    s->lopsided = s->lopsided || lopsided;
+    if (verdict == SALVO_VERDICT_GOOD) break;
     /* A matrix that is singular but for rounding may be regular after all. Beyond that, no pivoting makes b consistent. */
     if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));
     else if (s->status.nulls || s->keepTiny != keptTiny || s->effort == SALVO_EFFORT_STRICT_SEARCH) break;

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <salvo/private/order.h>
 
-/* Keeps scale factors, and products of two, far from overflow. */
-#define MAX_EXPONENT 480
+/* Far past any scale that can be applied, and safe to add to another. */
+#define MAX_EXPONENT (1 << 20)
 
 /* Two rows may swap columns outright if each entry costs at most this much more than it should, which is how far below 1 the scaling
    leaves it. That finds the pairs of a saddle point at once, where exact searches take each other's columns and go ever further. */
@@ -61,7 +61,8 @@ static double ReducedCost(const Search *s, SalvoIndex row, SalvoIndex e)
   return (s->cost[e] - s->rowDual[row]) - s->columnDual[s->pattern->column[e]];
 }
 
-static void InitializeDuals(Search *s)
+/* Scales the rows as if the columns had these exponents, and then the columns to suit. */
+static void InitializeDuals(Search *s, const double *guess)
 {
   const SalvoPattern *A = s->pattern;
 
@@ -69,7 +70,7 @@ static void InitializeDuals(Search *s)
   for (SalvoIndex i = 0; i < A->n; i++) {
     double least = INFINITY;
 
-    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) least = PetscMin(least, s->cost[e]);
+    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) least = PetscMin(least, s->cost[e] - guess[A->column[e]]);
     s->rowDual[i] = isfinite(least) ? least : 0;
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
       s->columnDual[A->column[e]] = PetscMin(s->columnDual[A->column[e]], s->cost[e] - s->rowDual[i]);
@@ -176,8 +177,9 @@ static SalvoIndex RoundExponent(double dual)
   return (SalvoIndex)lround(PetscMax(-MAX_EXPONENT, PetscMin(dual, MAX_EXPONENT)));
 }
 
-/* Entries that are zero or not finite count as absent. */
-PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching)
+/* Entries that are zero or not finite count as absent. Many scalings suit one matching. This finds one near the matrix's own units, or if
+   balance, one that does not depend on them. */
+PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool balance, SalvoMatching *matching)
 {
   const SalvoIndex n = pattern->n, entries = pattern->start[n];
   Search           s = {.pattern = pattern};
@@ -190,7 +192,8 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
   s.columnOf = matching->column;
 #pragma omp parallel for num_threads(SalvoThreadsFor(entries))
   for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(SalvoAbs(values[e])) ? -log2(SalvoAbs(values[e])) : INFINITY;
-  InitializeDuals(&s);
+  PetscCall(balance ? SalvoBalanceColumns(pattern, s.cost, s.distance) : PetscArrayzero(s.distance, n));
+  InitializeDuals(&s, s.distance);
   MatchGreedily(&s);
   for (SalvoIndex i = 0; i < n; i++) {
     if (s.columnOf[i] < 0) Augment(&s, i);

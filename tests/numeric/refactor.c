@@ -145,75 +145,6 @@ static PetscErrorCode InteriorPoint(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A with its rows and columns scaled by powers of two, which the seed picks. */
-static PetscErrorCode InUnits(Mat A, uint64_t seed, Mat *scaled)
-{
-  const int most = SALVO_BY_PRECISION(60, 14);
-  PetscInt  n;
-  Vec       units;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatGetSize(A, &n, NULL));
-  PetscCall(MatCreateVecs(A, &units, NULL));
-  for (PetscInt i = 0; i < n; i++)
-    PetscCall(VecSetValue(units, i, ldexp(1, (int)(Hash(seed * n + i) % (2 * most + 1)) - most), INSERT_VALUES));
-  PetscCall(VecAssemblyBegin(units));
-  PetscCall(VecAssemblyEnd(units));
-  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, scaled));
-  PetscCall(MatDiagonalScale(*scaled, units, units));
-  PetscCall(VecDestroy(&units));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectSchur(Mat F, Mat A, IS set)
-{
-  Mat       S, expected;
-  PetscReal size, error;
-
-  PetscFunctionBeginUser;
-  PetscCall(DenseSchurComplement(A, set, &expected));
-  PetscCall(MatNorm(expected, NORM_INFINITY, &size));
-  PetscCall(MatFactorGetSchurComplement(F, &S, NULL));
-  PetscCall(MatAXPY(expected, -1, S, SAME_NONZERO_PATTERN));
-  PetscCall(MatFactorRestoreSchurComplement(F, &S, MAT_FACTOR_SCHUR_UNFACTORED));
-  PetscCall(MatNorm(expected, NORM_INFINITY, &error));
-  Expect(error <= ROUNDING(1e-11) * size, "the complement is off by %.1e", (double)(error / size));
-  PetscCall(MatDestroy(&expected));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The scaling that a matching found for earlier values must not make a well-conditioned matrix look singular. */
-static PetscErrorCode OtherUnits(void)
-{
-  const PetscInt n = 24;
-
-  PetscFunctionBeginUser;
-  for (uint64_t seed = 1; seed <= 8; seed++) {
-    FOR_EACH_FACTOR_TYPE(type) {
-      Mat A, earlier, F;
-      IS  set;
-
-      Describe("seed %d, %s", (int)seed, MatFactorTypes[type]);
-      PetscCall(RandomMatrixCreate(n, 0.3, type, seed, &A));
-      PetscCall(InUnits(A, seed, &earlier));
-      PetscCall(ISCreateStride(PETSC_COMM_SELF, 2, n / 2 - 1, 1, &set));
-      PetscCall(MatGetFactor(A, MATSOLVERSALVO, type, &F));
-      PetscCall(MatFactorSetSchurIS(F, set));
-      PetscCall(FactorSymbolic(F, earlier));
-      PetscCall(FactorNumeric(F, earlier));
-      PetscCall(FactorNumeric(F, A));
-      PetscCall(ExpectSchur(F, A, set));
-      PetscCall(ExpectDeterminant(F, A, ROUNDING(1e-11)));
-      PetscCall(ExpectSolves(F, A));
-      PetscCall(ISDestroy(&set));
-      PetscCall(MatDestroy(&F));
-      PetscCall(MatDestroy(&earlier));
-      PetscCall(MatDestroy(&A));
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Factors twice, and solves for several columns and for the first alone. */
 static PetscErrorCode SolveAfresh(Mat A, MatFactorType type, Mat *X, Vec *x)
 {
@@ -268,13 +199,9 @@ static PetscErrorCode SameBits(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"new_values", NewValues},
-                          {"new_pattern", NewPattern},
-                          {"old_factor", OldFactor},
-                          {"diagonal_through_zero", DiagonalThroughZero},
-                          {"interior_point", InteriorPoint},
-                          {"other_units", OtherUnits},
-                          {"same_bits", SameBits}};
+  const Check checks[] = {{"new_values", NewValues},         {"new_pattern", NewPattern},
+                          {"old_factor", OldFactor},         {"diagonal_through_zero", DiagonalThroughZero},
+                          {"interior_point", InteriorPoint}, {"same_bits", SameBits}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

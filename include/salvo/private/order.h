@@ -52,8 +52,13 @@ PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoI
 PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
 PETSC_INTERN SalvoIndex     SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
 
+/* balance.c */
+PETSC_INTERN PetscErrorCode SalvoUnitsAreFarApart(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool *apart);
+PETSC_INTERN PetscErrorCode SalvoBalanceColumns(const SalvoPattern *pattern, const double *cost, double *exponent);
+
 /* matching.c */
-PETSC_INTERN PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, SalvoMatching *matching);
+PETSC_INTERN PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool balance,
+                                                SalvoMatching *matching);
 PETSC_INTERN PetscErrorCode SalvoMatchingDestroy(SalvoMatching *matching);
 
 /* pairing.c */

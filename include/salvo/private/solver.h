@@ -117,9 +117,13 @@ typedef struct {
   SalvoIndex  *givenColumns; /* the user's ordering, or NULL */
   const char  *backendReason;
 
-  SalvoOrder   grouping; /* rows to columns, and pairs: the nodes before they are ordered */
-  SalvoIndex  *base;     /* [n] exponents of the matching's scaling, or NULL */
-  uint64_t     matched;  /* a hash of the values for which base and grouping are a complete matching, or 0 */
+  SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
+  SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
+  struct {
+    uint64_t   hash; /* of the values that base and grouping were made for, or 0 */
+    PetscBool  balanced;
+    SalvoIndex unmatchedRow; /* or -1 */
+  } matched;
   SalvoPlan    plan;
   SalvoColumns columns; /* empty unless it replaces the plan's fronts */
 
@@ -138,6 +142,7 @@ typedef struct {
   PetscBool    keepTiny;                   /* pivots at the level of rounding are used, since taking them as null did not do */
   PetscBool    checked;                    /* solves must be checked */
   PetscBool    longSums;                   /* rounding alone may add up to more than the guarantee allows */
+  PetscBool    lopsided;                   /* no scaling got each row of some solve right */
   PetscBool    hermitian, complexDiagonal; /* what the values of a symmetric matrix turned out to be; a real one is Hermitian */
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
