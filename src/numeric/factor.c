@@ -93,6 +93,21 @@ static PetscErrorCode Search(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A scaling that does not suit the values, such as that of earlier ones, can make any pivot look null. Factors again if a matching finds
+   another. */
+static PetscErrorCode Rescale(SalvoSolver *s, SalvoDoubt doubt, PetscBool *changed)
+{
+  PetscFunctionBegin;
+  *changed = PETSC_FALSE;
+  if (!s->failure) PetscCall(Rematch(s, doubt, changed));
+  if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(NULL, "Salvo scales anew: reciprocal pivot %g, %d null pivots\n", (double)s->status.smallness, (int)s->status.nulls));
+  s->effort = SALVO_EFFORT_MATCH;
+  s->keepTiny = PETSC_FALSE;
+  PetscCall(RunPlan(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Takes the next measure that changes anything, and factors again. */
 static PetscErrorCode TryHarder(SalvoSolver *s)
 {
@@ -109,21 +124,7 @@ static PetscErrorCode TryHarder(SalvoSolver *s)
     PetscCall(Search(s));
   }
   if (!s->failure) PetscCall(RunPlan(s));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A scaling that does not suit the values, such as that of earlier ones, can make any pivot look null. Factors again if a matching finds
-   another. */
-static PetscErrorCode Rescale(SalvoSolver *s, SalvoDoubt doubt, PetscBool *changed)
-{
-  PetscFunctionBegin;
-  *changed = PETSC_FALSE;
-  if (!s->failure) PetscCall(Rematch(s, doubt, changed));
-  if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscInfo(NULL, "Salvo scales anew: reciprocal pivot %g, %d null pivots\n", (double)s->status.smallness, (int)s->status.nulls));
-  s->effort = SALVO_EFFORT_MATCH;
-  s->keepTiny = PETSC_FALSE;
-  PetscCall(RunPlan(s));
+  if (s->status.nulls) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

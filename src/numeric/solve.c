@@ -13,6 +13,31 @@ static SalvoVerdict JudgeSolve(const SalvoSolver *s, const SalvoQuality *q)
   return (s->policy.shifted ? isfinite(q->relative) : q->relative <= SALVO_CONSISTENT) ? SALVO_VERDICT_GOOD : SALVO_VERDICT_BAD;
 }
 
+static PetscBool IsLopsided(const SalvoQuality *q)
+{
+  return q->componentwise * SALVO_HALF_THE_DIGITS > 1;
+}
+
+/* Where units are far apart, a norm sees only some rows. The others may be wrong for want of a balanced scaling, or since real pivots
+   still look null under it. If neither is the cause, later solves do not ask. */
+static PetscErrorCode MendRows(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x, PetscBool *again)
+{
+  SalvoQuality quality;
+
+  PetscFunctionBegin;
+  PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_ROWS, again));
+  if (*again || s->failure) PetscFunctionReturn(PETSC_SUCCESS);
+  *again = s->matched.balanced && s->status.nulls && !s->policy.nullPivots && !s->keepTiny;
+  s->lopsided = PETSC_TRUE;
+  if (!*again) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));
+  if (!s->failure) PetscCall(SalvoSolverRefine(s, transpose, columns, b, x, &quality));
+  if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);
+  s->lopsided = SalvoJudge(s, &quality) != SALVO_VERDICT_GOOD || IsLopsided(&quality);
+  if (s->lopsided) PetscCall(SalvoSolverKeepTiny(s, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveChecked(SalvoSolver *s, PetscBool transpose, PetscInt columns, SalvoOperand b, SalvoOperand x)
 {
   PetscBool    keptTiny = s->keepTiny;
@@ -21,22 +46,18 @@ static PetscErrorCode SolveChecked(SalvoSolver *s, PetscBool transpose, PetscInt
 
   PetscFunctionBegin;
   do {
-    PetscBool rescaled = PETSC_FALSE;
+    PetscBool again = PETSC_FALSE;
 
     PetscCall(SalvoSolverRefine(s, transpose, columns, b, x, &quality));
     s->refinementSteps = PetscMax(s->refinementSteps, quality.steps);
     verdict = JudgeSolve(s, &quality);
-
-    const PetscBool lopsided = !s->lopsided && !s->status.nulls && quality.componentwise * SALVO_HALF_THE_DIGITS > 1;
-
     if (SalvoFailed(s)) break;
-    if (verdict == SALVO_VERDICT_BAD) PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_SINGULAR, &rescaled));
-    else if (lopsided) PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_ROWS, &rescaled));
-    if (rescaled || s->failure) {
+    if (verdict == SALVO_VERDICT_BAD) PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_SINGULAR, &again));
+    else if (!s->lopsided && IsLopsided(&quality)) PetscCall(MendRows(s, transpose, columns, b, x, &again));
+    if (again || s->failure) {
       keptTiny = s->keepTiny;
       continue;
     }
-    s->lopsided = s->lopsided || lopsided;
     if (verdict == SALVO_VERDICT_GOOD) break;
     /* A matrix that is singular but for rounding may be regular after all. Beyond that, no pivoting makes b consistent. */
     if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <salvo/private/order.h>
 
-/* What is left after these varies little from a column to its neighbours, and so does no harm. */
+/* What is left after these varies little from a column to its neighbours. */
 #define MOST_STEPS 100
-#define ENOUGH     1e-3 /* the mean square of the corrections that the columns still ask for */
+#define ENOUGH     1e-8 /* the mean square of the corrections that the columns still ask for */
 
 /* Rows, or columns, whose largest entries are within this ratio cannot hide each other from a matching's scaling. */
 #define FAR_APART SALVO_BY_PRECISION(1e8, 3e3)
@@ -21,7 +21,7 @@ static PetscBool SpreadIsWide(SalvoIndex n, const SalvoReal *sizes)
   return most / least > FAR_APART;
 }
 
-/* Judged by the largest entries, since assembly leaves rounding errors among the small ones. */
+/* Judged by the largest entries off the diagonal. Assembly leaves rounding errors among the small ones, and penalties lie on it. */
 PetscErrorCode SalvoUnitsAreFarApart(const SalvoPattern *A, const SalvoScalar *values, PetscBool *apart)
 {
   SalvoReal *inRow, *inColumn;
@@ -30,7 +30,7 @@ PetscErrorCode SalvoUnitsAreFarApart(const SalvoPattern *A, const SalvoScalar *v
   PetscCall(PetscCalloc2(A->n, &inRow, A->n, &inColumn));
   for (SalvoIndex i = 0; i < A->n; i++) {
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
-      const SalvoReal size = SalvoAbs(values[e]);
+      const SalvoReal size = A->column[e] == i ? 0 : SalvoAbs(values[e]);
 
       inRow[i] = PetscMax(inRow[i], size);
       inColumn[A->column[e]] = PetscMax(inColumn[A->column[e]], size);

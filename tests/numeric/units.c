@@ -185,6 +185,32 @@ static PetscErrorCode NullPivots(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* b is in the range of A. With no null pivots allowed, a solve may fail, but not pass with a wrong x. */
+static PetscErrorCode ExpectStableOrFailed(Mat F, const Scaled *scaled, const PetscScalar a[])
+{
+  MatFactorError error;
+  Accuracy       accuracy;
+  Vec            b, x;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(scaled->A, &x, &b));
+  PetscCall(RandomFillVec(x, 0));
+  PetscCall(MatMult(scaled->A, x, b));
+  PetscCall(MatSolve(F, b, x));
+  PetscCall(MatFactorGetError(F, &error));
+  PetscCall(AccuracyMeasure(scaled->A, PETSC_FALSE, x, b, &accuracy));
+  Expect(error ? isinf(accuracy.backwardError) : accuracy.backwardError <= ROUNDING(1e-14), "error %d, with backward error %.1e",
+         (int)error, (double)accuracy.backwardError);
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Singular(void)
+{
+  return ForEachFactor(PETSC_TRUE, ExpectStableOrFailed);
+}
+
 static PetscErrorCode ExpectSchur(Mat F, Mat A, IS set)
 {
   Mat       S, expected;
@@ -235,7 +261,11 @@ static PetscErrorCode EarlierUnits(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"measures", Measures}, {"solutions", Solutions}, {"null_pivots", NullPivots}, {"earlier_units", EarlierUnits}};
+  const Check checks[] = {{"measures", Measures},
+                          {"solutions", Solutions},
+                          {"null_pivots", NullPivots},
+                          {"singular", Singular},
+                          {"earlier_units", EarlierUnits}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
