@@ -15,9 +15,15 @@ size_t LedgerDeviceBytes(void)
 
 size_t LedgerHostBytes(void)
 {
+#ifdef __SANITIZE_ADDRESS__
+  extern size_t __sanitizer_get_current_allocated_bytes(void);
+
+  return __sanitizer_get_current_allocated_bytes();
+#else
   const struct mallinfo2 heap = mallinfo2();
 
   return heap.uordblks + heap.hblkhd;
+#endif
 }
 
 long LedgerGrant(long count)
