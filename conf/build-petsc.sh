@@ -33,8 +33,9 @@ step() {
   }
 }
 
+# Without --as-needed, everything would depend on the GPU's driver, and not start on a machine that has none.
 options=(
-  "--prefix=$prefix" --with-x=0 --with-fortran-bindings=0 --with-cc=mpicc --with-cxx=mpicxx --with-fc=mpif90
+  "--prefix=$prefix" "LDFLAGS=-Wl,--as-needed" --with-x=0 --with-fortran-bindings=0 --with-cc=mpicc --with-cxx=mpicxx --with-fc=mpif90
   --with-blaslapack-lib=-lopenblas --with-scalapack-lib=-lscalapack-openmpi --with-mumps-include=/usr/include
 )
 speed=(--with-debugging=0 COPTFLAGS=-O2 CXXOPTFLAGS=-O2 CUDAOPTFLAGS=-O2)

@@ -18,7 +18,7 @@ if [[ $MPIEXEC == "$PETSC_DIR"/* ]]; then
 fi
 
 # The node's own copies of these are used, unless they came with PETSc: they belong to its C library, its driver or its MPI launcher.
-node_provides='^lib(c|m|dl|rt|util|pthread|z|stdc\+\+|gcc_s|gomp|udev|hwloc|event_.*|open-(rte|pal)|mpi.*|(open)?blas|lapack'
+node_provides='^lib(c|m|dl|rt|util|pthread|z|udev|hwloc|event_.*|open-(rte|pal)|mpi.*|(open)?blas|lapack'
 node_provides+='|cu(da|dart|blas|blasLt|sparse|solver|rand|fft)|nv.*|salvo)[.]'
 mapfile -t libraries < <(cd "$SALVO_BUILD" && ldd libsalvo.so "$@" "${mpi[@]}" | provided=$node_provides awk '
   $3 ~ /^\// && ($1 !~ ENVIRON["provided"] || index($3, ENVIRON["PETSC_DIR"] "/") == 1) && !seen[$1]++ { print $3 }' | sort)

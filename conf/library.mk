@@ -3,7 +3,7 @@ SALVO_LIB := $(BUILD)/libsalvo.so
 SALVO_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 SALVO_CPPFLAGS := -Iinclude -Isrc -MMD -MP
 # Compensated sums need each product rounded, so the C compiler may not fuse it into an addition.
-SALVO_CFLAGS := -std=gnu11 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fcx-fortran-rules -fopenmp
+SALVO_CFLAGS := -std=gnu23 -O3 -g -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -fcx-fortran-rules -fopenmp
 SALVO_CFLAGS += -Wall -Wextra -Wno-unused-parameter
 # In a debug PETSc, MPIU_Allreduce() shadows a variable of the macro that checks its result.
 SALVO_CFLAGS += $(if $(shell grep 'define PETSC_USE_DEBUG ' $(PETSC_ROOT)/include/petscconf.h),,-Wshadow)
@@ -17,7 +17,8 @@ SALVO_LIBS += -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 -lcudart -lstdc
 endif
 
 CUDA_GENCODE ?= -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
-SALVO_NVCCFLAGS := -std=c++17 -O3 -lineinfo $(CUDA_GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-unused-parameter
+# C++20 is the newest that the nvcc of CUDA 13.0 knows.
+SALVO_NVCCFLAGS := -std=c++20 -O3 -lineinfo $(CUDA_GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-unused-parameter
 SALVO_OBJECTS := $(SALVO_SOURCES:%=$(BUILD)/obj/%.o)
 
 # The dissection must round as it does on the host.

@@ -19,6 +19,7 @@ PETSC_READY := $(wildcard $(PETSC_PINNED)/.complete)
 -include $(PETSC_PINNED)/.complete
 $(PETSC_PINNED)/.complete:
 	@conf/packages.sh $(PETSC_PACKAGES)
+	@conf/require-gcc.sh mpicc
 	@conf/build-petsc.sh $(PETSC_PINNED) '$(PETSC_VARIANT)' $(NVCC)
 else
 PETSC_READY := yes
@@ -43,6 +44,7 @@ PETSC_HEADERS := $(PETSC_ROOT)/include/petscconf.h $(PETSC_DIR)/include/petscver
 BUILD := build/$(notdir $(PETSC_ROOT))-$(shell echo $(PETSC_ROOT) $(NVCC) | cat - $(PETSC_HEADERS) | sha256sum | cut -c 1-8)
 
 $(BUILD)/.packages: conf/petsc.mk
+	@conf/require-gcc.sh $(CC)
 	@conf/packages.sh $(or $(PETSC_PACKAGES),$$(conf/missing-packages.sh $(CC) $(PETSC_CC_INCLUDES) $(CFLAGS)))
 	@mkdir -p $(@D) && touch $@
 else
