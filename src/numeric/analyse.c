@@ -42,7 +42,7 @@ static PetscErrorCode ReduceFill(SalvoSolver *s, SalvoOrder *found)
 PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
 {
   const SalvoPattern *pattern = &solver->matrix.pattern;
-  SalvoOrder          found = {0};
+  SalvoOrder          found = {};
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Analyse, 0, 0, 0, 0));
@@ -168,7 +168,7 @@ PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matri
   s->held = (SalvoMatrixBuffers){
       .work.role = SALVO_ROLE_WORK, .b.role = SALVO_ROLE_B, .x.role = SALVO_ROLE_X, .residual.role = SALVO_ROLE_RESIDUAL};
   s->matrix = *matrix;
-  *matrix = (SalvoMatrix){0};
+  *matrix = (SalvoMatrix){};
   PetscCall(SalvoOrderCreate(n, &s->grouping));
   if (given) {
     s->options.ordering = SALVO_ORDERING_GIVEN;

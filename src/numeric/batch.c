@@ -11,7 +11,7 @@ static int ClassOf(const SalvoDenseBatch *batch, SalvoIndex k)
 /* Matrices without rows are left out. */
 static PetscErrorCode SortByClass(SalvoEngine *engine, SalvoDenseBatch *batch)
 {
-  SalvoIndex      next[CLASSES + 1] = {0}, largest[CLASSES] = {0};
+  SalvoIndex      next[CLASSES + 1] = {}, largest[CLASSES] = {};
   SalvoOffset     entry = 0;
   SalvoDenseItem *items;
 

@@ -66,7 +66,7 @@ PetscErrorCode SalvoBlocksCreate(const SalvoOptions *options, const SalvoMatrix 
 
   PetscFunctionBegin;
   *blocks = (SalvoBlocks){.sets = *sets, .n = matrix->pattern.n, .stored = matrix->stored, .inPlace = rows == matrix->pattern.n};
-  *sets = (SalvoRowSets){0};
+  *sets = (SalvoRowSets){};
   for (SalvoIndex i = 0; i < rows; i++)
     blocks->inPlace = blocks->inPlace && blocks->sets.row[i] == i && (!blocks->sets.kept || blocks->sets.kept[i]);
   for (SalvoIndex k = 0; k < blocks->sets.count; k++) {
@@ -93,7 +93,7 @@ PetscErrorCode SalvoBlocksDestroy(SalvoBlocks *blocks)
   PetscCall(PetscFree(blocks->sets.start));
   PetscCall(PetscFree(blocks->sets.row));
   PetscCall(PetscFree(blocks->sets.kept));
-  *blocks = (SalvoBlocks){0};
+  *blocks = (SalvoBlocks){};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

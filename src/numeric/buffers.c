@@ -37,7 +37,7 @@ static void Leave(const SalvoBackend *backend, Pool *pool)
 {
   if (--pool->users) return;
   backend->release(pool->data);
-  *pool = (Pool){0};
+  *pool = (Pool){};
 }
 
 void SalvoRelease(SalvoEngine *engine, SalvoBuffer *buffers, size_t count)

@@ -20,7 +20,7 @@ static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullV
   const SalvoIndex  n = s->matrix.pattern.n, *index = transposed ? s->plan.order.column : s->plan.order.row;
   const SalvoIndex  count = PetscMin(PetscMin(s->status.nulls, SALVO_SOLVE_COLUMNS), PetscMax(MAX_VECTOR_ENTRIES / n, 1));
   const SalvoOffset size = (SalvoOffset)n * count;
-  SalvoBuffer       buffers[2] = {0};
+  SalvoBuffer       buffers[2] = {};
   SalvoScalar      *pivots;
 
   PetscFunctionBegin;
@@ -171,7 +171,7 @@ static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, SalvoProduct 
 PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *values, SalvoIndex *row)
 {
   const SalvoPattern *A = &s->matrix.pattern;
-  NullVectors         right, left = {0};
+  NullVectors         right, left = {};
   SalvoPattern        transpose;
   SalvoIndex         *source;
   PetscBool           singular;

@@ -58,7 +58,7 @@ static PetscErrorCode SetUpPlain(SalvoSolver *s, SalvoProduct *product)
 /* A matrix that is gathered from the private copy: the whole of a symmetric one, or else the transpose. */
 static PetscErrorCode SetUpExpansion(SalvoSolver *s, SalvoProduct *product)
 {
-  SalvoPattern transpose = {0};
+  SalvoPattern transpose = {};
   SalvoIndex  *source = NULL;
 
   PetscFunctionBegin;

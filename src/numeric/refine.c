@@ -107,7 +107,7 @@ PetscErrorCode SalvoSolverRefine(SalvoSolver *s, PetscBool transpose, PetscInt c
   PetscFunctionBegin;
   PetscCall(SalvoSolverSweep(s, kind, PETSC_FALSE, columns, b, x));
   PetscCall(PetscLogEventBegin(SALVO_Check, 0, 0, 0, 0));
-  for (*quality = (SalvoQuality){0};; quality->steps++) {
+  for (*quality = (SalvoQuality){};; quality->steps++) {
     PetscCall(Measure(s, transpose, columns, b, x, quality));
     PetscCall(PetscInfo(NULL, "Salvo after %d refinement steps: backward error %g, scaled %g, componentwise %g, relative residual %g\n",
                         (int)quality->steps, (double)quality->backward, (double)quality->scaled, (double)quality->componentwise,

@@ -132,7 +132,7 @@ static PetscErrorCode Subtract(const SalvoSchur *schur, const SalvoScalar *value
   const SalvoIndex size = schur->size, width = PetscMin(size, SALVO_SOLVE_COLUMNS);
   const size_t     rowBytes = width * sizeof(SalvoScalar);
   SalvoEngine     *engine = &s->engine;
-  Work             work = {0};
+  Work             work = {};
   SalvoScalar     *identity; /* [size + size x width] moving back by one row moves its ones down by one */
 
   PetscFunctionBegin;

@@ -213,7 +213,7 @@ PetscErrorCode SalvoSearchPivots(SalvoSolver *solver, SalvoReal threshold, Salvo
 {
   SalvoEngine     *engine = &solver->engine;
   Search           search = {.solver = solver, .order = order};
-  Level            below = {0}, level = {0};
+  Level            below = {}, level = {};
   SalvoSearchLevel job = {.threshold = threshold, .nullPivot = nullPivot};
 
   PetscFunctionBegin;

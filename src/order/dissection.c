@@ -71,7 +71,7 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoIndex *nodeSta
 {
   const SalvoIndex n = graph->n;
   SalvoDissection  d = {.whole = {n, graph->start[n], nodeStart[n], graph->start, graph->start + 1, .neighbor = graph->column}};
-  SalvoUncut       uncut = {0};
+  SalvoUncut       uncut = {};
   PetscBool        done = PETSC_FALSE;
 
   PetscFunctionBegin;

@@ -22,7 +22,7 @@ typedef struct {
 static bool SplitHere(Shared *shared, SalvoPiece piece, SalvoPiece sides[SALVO_SIDES])
 {
   Workspace *room = &shared->workspaces[omp_get_thread_num()];
-  Board      boards[DEPTHS] = {0};
+  Board      boards[DEPTHS] = {};
 
   if (room->size < SalvoPieceRoom(&piece)) {
     free(room->data);

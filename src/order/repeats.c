@@ -70,7 +70,7 @@ PetscErrorCode SalvoRepeatsRemove(SalvoPattern *graph, const SalvoIndex *nodeSta
   uint64_t   *hash;
 
   PetscFunctionBegin;
-  *r = (SalvoRepeats){0};
+  *r = (SalvoRepeats){};
   if (!graph->n || BlockEnd(graph, 0) == graph->n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc3(graph->n + 1, &r->start, graph->n, &r->model, graph->n + 1, &r->nodeStart));
   for (r->start[0] = r->nodeStart[0] = 0; r->start[r->count] < graph->n; r->count++)

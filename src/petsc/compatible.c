@@ -41,7 +41,7 @@ static Build Running(void)
     PetscInt64 room;
     PetscInt   number;
     PetscBool  flag;
-  } major = {0}, minor = {0}, found = {0};
+  } major = {}, minor = {}, found = {};
   PetscDataType scalar = PETSC_DATATYPE_UNKNOWN;
   size_t        indexBytes = 0, scalarBytes = 0;
   char          mpi[8192] = ""; /* MPICH's limit, the larger */

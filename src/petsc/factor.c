@@ -90,7 +90,7 @@ static PetscBool HasDiagonal(const SalvoMatrix *matrix)
 static PetscErrorCode Analyse(Mat F, Mat A, SalvoMatrix *matrix, const SalvoOrder *given)
 {
   Mat_Salvo        *salvo = F->data;
-  SalvoStoredValues values = {0};
+  SalvoStoredValues values = {};
   PetscBool         onlyOnDevice;
   PetscErrorCode    error;
 
@@ -148,7 +148,7 @@ static PetscErrorCode Symbolic(Mat F, void *context)
   const Phase *phase = context;
   const IS     rows = phase->rows, columns = phase->columns;
   SalvoMatrix  matrix;
-  SalvoOrder   given = {0};
+  SalvoOrder   given = {};
 
   PetscFunctionBegin;
   PetscCall(SalvoMatGetMatrix(phase->whole, F->factortype == MAT_FACTOR_CHOLESKY, &matrix));
@@ -224,7 +224,7 @@ static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *
 /* PETSc orders each rank's diagonal block alone, which is of no use for the gathered matrix. */
 static PetscErrorCode MatLUFactorSymbolic_Salvo(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo *info)
 {
-  Phase phase = {0};
+  Phase phase = {};
 
   PetscFunctionBegin;
   if (F->canuseordering) phase = (Phase){.rows = rows, .columns = columns};

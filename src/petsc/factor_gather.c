@@ -107,7 +107,7 @@ static PetscErrorCode ReadRows(Mat A, SalvoGathering *g)
 {
   const PetscBool compare = g->current;
   Rows           *own = &g->own;
-  PetscInt        at = 0, stored[2] = {0};
+  PetscInt        at = 0, stored[2] = {};
   PetscBool       aij;
 
   PetscFunctionBegin;

@@ -196,7 +196,7 @@ PetscErrorCode SalvoMatGetValues(Mat A, PetscBool deviceWelcome, SalvoStoredValu
   Format        format;
 
   PetscFunctionBegin;
-  *values = (SalvoStoredValues){0};
+  *values = (SalvoStoredValues){};
   PetscCall(GetSequential(A, &values->A, &format));
 #if PetscDefined(HAVE_CUDA)
   PetscBool isCuda, onlyThere;

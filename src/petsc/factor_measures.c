@@ -48,7 +48,7 @@ static PetscErrorCode FindCondition(Mat F, void *measure)
 
 PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, PetscInt *positive)
 {
-  Measure measure = {0};
+  Measure measure = {};
 
   PetscFunctionBegin;
   PetscCall(Take(F, "inertia", FindInertia, &measure));
@@ -74,7 +74,7 @@ PetscErrorCode MatGetInertia_Salvo(Mat F, PetscInt *negative, PetscInt *zero, Pe
 @*/
 PetscErrorCode MatSalvoGetLogDeterminant(Mat F, PetscScalar *logarithm, PetscInt *sign)
 {
-  Measure measure = {0};
+  Measure measure = {};
 
   PetscFunctionBegin;
   PetscCall(Take(F, "determinant", FindDeterminant, &measure));
@@ -98,7 +98,7 @@ PetscErrorCode MatSalvoGetLogDeterminant(Mat F, PetscScalar *logarithm, PetscInt
 @*/
 PetscErrorCode MatSalvoEstimateCondition(Mat F, PetscReal *estimate)
 {
-  Measure measure = {0};
+  Measure measure = {};
 
   PetscFunctionBegin;
   PetscAssertPointer(estimate, 2);

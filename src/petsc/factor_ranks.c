@@ -82,7 +82,7 @@ PetscErrorCode SalvoRunOnFirst(Mat F, SalvoJob *job, void *context, int resultBy
   Mat_Salvo  *salvo = F->data;
   MPI_Comm    comm = PetscObjectComm((PetscObject)F);
   MPI_Request request;
-  Report      report = {0};
+  Report      report = {};
 
   if (salvo->ranks == 1) return job(F, context);
   PetscFunctionBegin;
@@ -105,7 +105,7 @@ PetscErrorCode SalvoRunOnEach(Mat F, SalvoJob *job, void *context)
 {
   const Mat_Salvo *salvo = F->data;
   MPI_Comm         comm = PetscObjectComm((PetscObject)F);
-  Fault            fault = {0};
+  Fault            fault = {};
 
   PetscFunctionBegin;
   PetscCall(Attempt(F, job, context, &fault));

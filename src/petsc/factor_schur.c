@@ -54,7 +54,7 @@ PetscErrorCode SalvoFactorResetSchur(Mat F, Mat A)
 PetscErrorCode SalvoFactorFormSchur(Mat F)
 {
   Mat_Salvo   *salvo = F->data;
-  SalvoOperand S = {0};
+  SalvoOperand S = {};
   PetscInt     ld;
 
   PetscFunctionBegin;
@@ -79,6 +79,6 @@ PetscErrorCode SalvoFactorDropSchur(Mat F)
   PetscCall(MatDestroy(&F->schur));
   PetscCall(SalvoSchurForgetPattern(schur));
   PetscCall(PetscFree(schur->set));
-  *schur = (SalvoSchur){0};
+  *schur = (SalvoSchur){};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

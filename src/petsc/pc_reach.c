@@ -150,7 +150,7 @@ PetscErrorCode SalvoReachFactor(Mat A, SalvoReach *reach, SalvoBlocks *blocks)
   PetscCall(GetAij(A, &aij, parts));
   PetscCall(anywhere ? VecGetArrayWriteAndMemType(reach->values, &values, &where) : VecGetArrayWrite(reach->values, &values));
   for (int part = 0; part < 2; part++) {
-    SalvoStoredValues own = {0};
+    SalvoStoredValues own = {};
 
     if (reach->entries[part]) PetscCall(SalvoMatGetValues(parts[part], PetscMemTypeDevice(where), &own));
     PetscCall(PetscSFBcastWithMemTypeBegin(reach->fetch[part], MPIU_SCALAR, own.operand.onDevice ? where : PETSC_MEMTYPE_HOST,

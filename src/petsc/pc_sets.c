@@ -118,7 +118,7 @@ PetscErrorCode SalvoPCCreateSets(PC pc, SalvoRowSets *sets, IS *reached)
 {
   const PC_Salvo   *salvo = pc->data;
   const PetscLayout own = pc->pmat->rmap;
-  Sets              global = {0};
+  Sets              global = {};
   PetscBool         outside;
 
   PetscFunctionBegin;

@@ -126,7 +126,7 @@ static PetscReal RootOfBins(const PetscReal bins[BINS])
 static PetscErrorCode NormOver(MPI_Comm comm, Vec x, NormType type, PetscReal norm[])
 {
   const bool one = type == NORM_1 || type == NORM_1_AND_2;
-  PetscReal  sums[BINS + 1] = {0};
+  PetscReal  sums[BINS + 1] = {};
 
   PetscFunctionBegin;
   if (type == NORM_INFINITY) {

@@ -176,7 +176,7 @@ PetscErrorCode SalvoPlanFamilies(SalvoPlanner *p)
 {
   SalvoPlan *plan = p->plan;
   Drafts     all = {.allowance = SalvoAllowance(plan)};
-  SalvoIndex first[SALVO_MOST_THREADS + 1] = {0};
+  SalvoIndex first[SALVO_MOST_THREADS + 1] = {};
 
   PetscFunctionBegin;
 #pragma omp parallel for num_threads(p->threads)

@@ -68,7 +68,7 @@ static void PlaceFront(SalvoPlan *plan, const SalvoFront *front, SalvoOffset *en
 static void PlaceFactors(Layout *l)
 {
   SalvoPlan *plan = l->plan;
-  Mark       now = {0};
+  Mark       now = {};
 
   for (SalvoIndex level = 0; level < plan->levels; level++) {
     double behind = 0, ahead = 0;

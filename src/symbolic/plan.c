@@ -72,6 +72,6 @@ PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan)
   PetscFunctionBegin;
   if (plan->position[1] != plan->position[0]) PetscCall(PetscFree(plan->position[1]));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) PetscCall(PetscFree(arrays[k]));
-  *plan = (SalvoPlan){0};
+  *plan = (SalvoPlan){};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -39,7 +39,7 @@ static void Accumulate(MatSalvoLevel *sum, const MatSalvoLevel *level)
 
 static PetscErrorCode Profile(const Card *card, const char *matrix, MatFactorType type)
 {
-  MatSalvoLevel *levels[2] = {NULL, NULL}, kernels[2][2] = {0};
+  MatSalvoLevel *levels[2] = {NULL, NULL}, kernels[2][2] = {};
   PetscInt       count;
   Mat            A, F;
   char           name[32];

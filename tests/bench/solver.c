@@ -156,7 +156,7 @@ static PetscErrorCode RunPeer(const Settings *settings, const char *name, const 
 static PetscErrorCode RunCase(const Settings *settings, const char *name, PetscBool warmUp)
 {
   const char *matrix = strchr(name, '=');
-  Problem     problem = {0};
+  Problem     problem = {};
   Mat         X[SOLVE_MODES];
   PetscInt    n, columns;
   PetscBool   cudssWrong = PETSC_FALSE;

@@ -34,7 +34,7 @@ static PetscErrorCode Solve(Mat A, PetscReal history[ITERATIONS + 2], Vec *x)
 int main(int argc, char **argv)
 {
   char      name[64] = "convdiff2d:70";
-  PetscReal host[ITERATIONS + 2] = {0}, device[ITERATIONS + 2] = {0};
+  PetscReal host[ITERATIONS + 2] = {}, device[ITERATIONS + 2] = {};
   PetscBool fused = PETSC_FALSE;
   int       products;
   Mat       A;

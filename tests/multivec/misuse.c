@@ -4,7 +4,7 @@ static const char help[] = "Checks that the block operations refuse bad argument
 
 int main(int argc, char **argv)
 {
-  PetscScalar C[4] = {0};
+  PetscScalar C[4] = {};
   Vec         x, y, longer;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));

@@ -118,7 +118,7 @@ static PetscErrorCode SampleCreate(Family family, MatFactorType type, PetscInt s
 
 static PetscErrorCode ExpectLapackInertia(const Sample *sample, Mat F)
 {
-  PetscInt inertia[3] = {0};
+  PetscInt inertia[3] = {};
 
   PetscFunctionBeginUser;
   if (sample->type != MAT_FACTOR_CHOLESKY) PetscFunctionReturn(PETSC_SUCCESS);
@@ -215,7 +215,7 @@ static PetscErrorCode ExpectFamily(Family family)
 {
   PetscInt  first = 0, count = 24, used = 0;
   PetscBool single;
-  int       searches[MAT_FACTOR_CHOLESKY + 1] = {0}, more;
+  int       searches[MAT_FACTOR_CHOLESKY + 1] = {}, more;
 
   PetscFunctionBeginUser;
   PetscCall(PetscLogDefaultBegin());

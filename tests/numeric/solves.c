@@ -17,7 +17,7 @@ static PetscErrorCode Workloads(void)
   }
   FOR_EACH(k, symmetric) {
     Mat          F;
-    MatSalvoInfo info[MAT_FACTOR_CHOLESKY + 1] = {{0}};
+    MatSalvoInfo info[MAT_FACTOR_CHOLESKY + 1] = {};
 
     PetscCall(WorkloadUnderTest(symmetric[k], &A));
     FOR_EACH_FACTOR_TYPE(type) {

@@ -34,7 +34,7 @@ static PetscErrorCode ExpectFlat(Usage before)
 static PetscErrorCode Refactorizations(void)
 {
   PetscInt count = 10000;
-  Usage    before = {0};
+  Usage    before = {};
   Mat      A, F;
   Vec      x, b;
 
@@ -63,7 +63,7 @@ static PetscErrorCode Refactorizations(void)
 static PetscErrorCode Cycles(void)
 {
   PetscInt count = 1000;
-  Usage    before = {0};
+  Usage    before = {};
   Mat      A;
 
   PetscFunctionBeginUser;

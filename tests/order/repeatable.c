@@ -167,7 +167,7 @@ static PetscErrorCode Repeats(void)
 {
   enum { COPIES = 150 };
   const char *const names[] = {"poisson2d:23", "tri:600"};
-  Mat               models[2] = {0}, blocks[COPIES * COPIES] = {0}, nest, A, F;
+  Mat               models[2] = {}, blocks[COPIES * COPIES] = {}, nest, A, F;
   double            expected = 0;
 
   PetscFunctionBeginUser;

@@ -111,7 +111,7 @@ static PetscErrorCode Nests(void)
 {
   PetscFunctionBeginUser;
   FOR_EACH_FACTOR_TYPE(type) {
-    Mat blocks[4] = {0}, nest, reference, F;
+    Mat blocks[4] = {}, nest, reference, F;
 
     Describe("a nest, %s, on %d ranks", MatFactorTypes[type], ranks);
     PetscCall(CreateParallel("poisson2d:10", MATMPIAIJ, 1, 1, 1, &blocks[0]));

@@ -52,7 +52,7 @@ static PetscErrorCode Failures(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static __typeof__(PetscTrMalloc) plainMalloc;
+static typeof(PetscTrMalloc) plainMalloc;
 
 static PetscErrorCode ScarceMalloc(size_t bytes, PetscBool clear, int line, const char *function, const char *file, void **memory)
 {

@@ -51,7 +51,7 @@ static double Power(const Mesh *mesh, int cell, int point)
 /* Solves 2 e_k . centre = |e_k|^2 for the edges e_k from vertex 0, by Cramer's rule. A triangle's third edge is the plane's normal. */
 static void SetCentre(const Mesh *mesh, Cell *cell)
 {
-  double edge[3][3] = {[2] = {0, 0, 1}}, normal[3][3], length[3] = {0};
+  double edge[3][3] = {[2] = {0, 0, 1}}, normal[3][3], length[3] = {};
 
   for (int k = 0; k < mesh->dimension; k++) {
     for (int i = 0; i < 3; i++) edge[k][i] = mesh->points[cell->vertex[k + 1]].x[i] - mesh->points[cell->vertex[0]].x[i];

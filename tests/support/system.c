@@ -3,7 +3,7 @@
 
 PetscScalar RandomScalar(uint64_t *state)
 {
-  double parts[2] = {0};
+  double parts[2] = {};
 
   for (int k = 0; k < SALVO_PARTS; k++) parts[k] = 2 * RandomUniform(state) - 1;
   return SalvoFromParts(parts[0], parts[1]);

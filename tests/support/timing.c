@@ -53,7 +53,7 @@ double Median(int count, double samples[])
 
 PetscErrorCode TimeMedian(PetscErrorCode (*call)(void *), void *context, int batch, double budget, double *seconds)
 {
-  double samples[MAX_SAMPLES] = {0}, start, end, spent = 0;
+  double samples[MAX_SAMPLES] = {}, start, end, spent = 0;
   int    count = 0;
 
   PetscFunctionBeginUser;

@@ -302,7 +302,7 @@ static bool EndsObject(int descriptor, double length, double offset)
 static PetscErrorCode ReadBinary(const char *path, int descriptor, Mat A)
 {
   const double length = (double)lseek(descriptor, 0, SEEK_END);
-  PetscInt     header[4] = {0}, count;
+  PetscInt     header[4] = {}, count;
   PetscViewer  viewer;
   char         alias[32];
 

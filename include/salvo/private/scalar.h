@@ -5,7 +5,6 @@
 #include <float.h>
 #include <math.h>
 #include <petscconf.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

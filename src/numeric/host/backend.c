@@ -150,7 +150,7 @@ static int Multiply(const SalvoCsr *A, void *workspace, const void *codes, const
 static int Residual(const SalvoResidual *p, SalvoStream stream)
 {
   for (SalvoIndex c = 0; c < p->columns; c++) {
-    SalvoReal norms[SALVO_NORMS] = {0};
+    SalvoReal norms[SALVO_NORMS] = {};
 
     for (SalvoIndex i = 0; i < p->n; i++) SalvoResidualRow(p, i, c, norms);
     memcpy(p->norms + c * SALVO_NORMS, norms, sizeof(norms));

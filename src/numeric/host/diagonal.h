@@ -11,7 +11,7 @@ UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bo
   SalvoScalar      *pivotColumn = t->a + k * ld, *row = t->line[0];
   const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, k, k);
   const Mask        pivotLane = 1u << (k - own);
-  const Lanes       zeros = {0}, ones = zeros + 1;
+  const Lanes       zeros = {}, ones = zeros + 1;
   SalvoReal         largest = 0;
 
   for (SalvoIndex j = 0; j < k; j++) row[j] = t->a[k + j * ld];
@@ -58,7 +58,7 @@ KERNEL Lanes StoreTriangle(const SalvoTile *t, const SalvoScalar *weights, Salvo
 KERNEL bool FactorInOrder(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex stride, SalvoScalar *pivots,
                           const SalvoFactorStage *stage)
 {
-  Lanes multipliers = {0}, inverses = {0};
+  Lanes multipliers = {}, inverses = {};
 
   for (SalvoIndex k = 0; k < t->n; k++) {
     pivots[k] = SalvoTileEntry(t, k, k);

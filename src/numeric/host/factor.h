@@ -146,13 +146,13 @@ KERNEL void FinishPanel(Work *w)
   SalvoScalar       *out = w->rowData + w->columns.first * stride;
   const bool         hermitian = w->factors->hermitian;
   const SalvoScalar *m = w->columnData + w->columns.first * ldm;
-  Lanes              largest = {0};
+  Lanes              largest = {};
 
   if (SALVO_COMPLEX && hermitian) m = Adjoin(w, m, n, NULL, w->adjoint);
   MultiplyTiles(&(Product){rows, n, n, w->tile, ld, m, 1, ldm, w->spare, ld, false, false});
   for (SalvoIndex j = 0; j < n; j++) {
     const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = hermitian ? -SalvoSign(pivots[j]) : -1;
-    Lanes           inColumn = {0};
+    Lanes           inColumn = {};
 
     for (SalvoIndex i = 0; i < rows; i += LANES) {
       const Lanes entries = Load(w->spare + i + j * ld) * sign;
@@ -160,7 +160,7 @@ KERNEL void FinishPanel(Work *w)
       inColumn = Larger(inColumn, entries);
       StoreSome(out + i + j * stride, LanesBelow(rows - i), entries);
     }
-    if (limit < INFINITY) inColumn = (Lanes){0} + SalvoWatchEntry(0, Largest(inColumn), limit);
+    if (limit < INFINITY) inColumn = (Lanes){} + SalvoWatchEntry(0, Largest(inColumn), limit);
     largest = Larger(largest, inColumn);
   }
   SalvoRecordMagnitude(w->stage->status, Largest(largest));

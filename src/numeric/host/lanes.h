@@ -10,7 +10,7 @@
 #define UNROLLED KERNEL __attribute__((always_inline))
 
 /* Arrays on the stack start a cache line. */
-#define ALIGNED _Alignas(64)
+#define ALIGNED alignas(64)
 
 /* A complex number fills a register by itself. */
 #if SALVO_COMPLEX

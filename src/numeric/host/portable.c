@@ -11,7 +11,7 @@
 
 KERNEL Lanes LoadSome(const SalvoScalar *from, Mask mask)
 {
-  Lanes v = {0};
+  Lanes v = {};
 
   if (mask == ALL_LANES) return Load(from);
   FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? from[l] : 0;
@@ -26,7 +26,7 @@ KERNEL void StoreSome(SalvoScalar *to, Mask mask, Lanes v)
 
 KERNEL Lanes LoadSpread(const SalvoScalar *from, Mask mask)
 {
-  Lanes v = {0};
+  Lanes v = {};
 
   if (mask == ALL_LANES) return Load(from);
   FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? *from++ : 0;
@@ -43,8 +43,10 @@ KERNEL Mask NotNegative(const SalvoIndex *from, Mask mask)
 
 KERNEL Lanes Keep(Lanes v, Mask mask)
 {
-  FOR_LANES (l) LANE(v, l) = mask >> l & 1 ? LANE(v, l) : 0;
-  return v;
+  SalvoScalar kept[LANES];
+
+  FOR_LANES (l) kept[l] = mask >> l & 1 ? LANE(v, l) : 0;
+  return Load(kept);
 }
 
 KERNEL Lanes SubtractProduct(Lanes from, Lanes a, SalvoScalar b)

@@ -29,7 +29,7 @@ UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int he
   Lanes              sums[WIDTH][HEIGHT], column[HEIGHT];
 
   for (int w = 0; w < width; w++) {
-    for (int h = 0; h < height; h++) sums[w][h] = (Lanes){0};
+    for (int h = 0; h < height; h++) sums[w][h] = (Lanes){};
   }
   for (SalvoIndex k = 0; k < p->depth; k++, a += p->lda, b += p->across) {
     for (int h = 0; h < height; h++) column[h] = h < height - 1 ? Load(a + h * LANES) : LoadSome(a + h * LANES, last);

@@ -27,7 +27,7 @@ UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, bool adds
   const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
   Lanes      sums[8];
 
-  for (int h = 0; h < height; h++) sums[h] = (Lanes){0};
+  for (int h = 0; h < height; h++) sums[h] = (Lanes){};
   for (SalvoIndex k = 0; k < s.count; k++, s.a += s.stride) {
     for (int h = 0; h < height; h++)
       sums[h] = SubtractProduct(sums[h], h < height - 1 ? Load(s.a + h * LANES) : LoadSome(s.a + h * LANES, last), x[k]);
@@ -38,7 +38,7 @@ UNROLLED void ApplyToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, bool adds
 UNROLLED void ApplyTransposeToOne(Slab s, const SalvoScalar *x, SalvoScalar *y, int height)
 {
   const Mask last = LanesBelow(s.rows - (height - 1) * LANES);
-  Lanes      held[8] = {0};
+  Lanes      held[8] = {};
 
   for (int h = 0; h < height; h++) held[h] = h < height - 1 ? Load(x + h * LANES) : LoadSome(x + h * LANES, last);
   for (SalvoIndex k = 0; k < s.count; k++, s.a += s.stride) {

@@ -12,10 +12,10 @@ typedef struct {
    term. Double precision does without that, since each term would wait for all of the last one's operations. */
 UNROLLED void AddTerms(Tally *t, Lanes terms)
 {
-  t->magnitude += Larger((Lanes){0}, terms);
+  t->magnitude += Larger((Lanes){}, terms);
   if (SALVO_SINGLE) {
     terms += t->lost;
-    t->lost = (Lanes){0};
+    t->lost = (Lanes){};
   }
 
   const Lanes before = t->sum, added = (t->sum = before + terms) - before;
@@ -44,10 +44,10 @@ UNROLLED void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOf
     SalvoReal   magnitude = 0;
 
     if (A->offsets[i + 1] - e >= 4 * LANES) {
-      Tally t = {0};
+      Tally t = {};
 
       for (; e + LANES <= A->offsets[i + 1]; e += LANES) {
-        Lanes gathered = {0};
+        Lanes gathered = {};
 
         for (int l = 0; l < LANES; l++) LANE(gathered, l) = ReadOperand(p, A->columns[e + l], column);
         AddTerms(&t, Load(A->values + e) * gathered);
@@ -69,7 +69,7 @@ UNROLLED void MultiplyOne(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOf
 UNROLLED void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, SalvoOffset first, int count, Lanes *interlaced)
 {
   for (SalvoIndex j = 0; j < A->cols; j++) {
-    Lanes row = {0};
+    Lanes row = {};
 
     for (int l = 0; l < LANES; l++) LANE(row, l) = ReadOperand(p, j, first + PetscMin(l, count - 1));
     interlaced[j] = row;
@@ -79,7 +79,7 @@ UNROLLED void MultiplySeveral(const SalvoCsr *A, const SalvoSpmvOperands *p, Sal
     Lanes            sums[LINE], magnitudes[LINE];
 
     for (SalvoIndex i = 0; i < rows; i++) {
-      Tally t = {0};
+      Tally t = {};
 
       for (SalvoIndex e = A->offsets[top + i]; e < A->offsets[top + i + 1]; e++) AddTerms(&t, A->values[e] * interlaced[A->columns[e]]);
       sums[i] = t.sum + t.lost;

@@ -164,7 +164,7 @@ static PetscErrorCode SplitAll(Device *device, Round *round)
 static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, SalvoUncut *uncut)
 {
   const size_t n = result->whole.n, jobs = n / 8 + 1;
-  Round        round = {0};
+  Round        round = {};
 
   PetscFunctionBegin;
   PetscCall(

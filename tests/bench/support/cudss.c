@@ -17,7 +17,7 @@
   X(cudssExecute) X(cudssMatrixCreateBatchCsr) X(cudssMatrixCreateBatchDn)
 /* clang-format on */
 
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) typeof(name) *name;
 #define LOAD(name)    complete = complete && (library.name = dlsym(opened, #name));
 
 static struct {
