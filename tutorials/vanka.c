@@ -14,9 +14,9 @@ static PetscErrorCode AddMomentum(DM dm, const PetscInt cells[2], PetscInt i, Pe
 {
   const DMStagStencil face = {.loc = axis ? DMSTAG_DOWN : DMSTAG_LEFT, i, j},
                       sides[] = {{.loc = DMSTAG_ELEMENT, i, j}, {.loc = DMSTAG_ELEMENT, i - !axis, j - axis}};
-  const PetscScalar h = 1.0 / (PetscReal)cells[1 - axis], gradient[] = {h, -h}, minusOne = -1;
-  const bool        onWall = (axis ? j : i) % cells[axis] == 0;
-  PetscScalar       diagonal = 4;
+  const PetscScalar   h = 1.0 / (PetscReal)cells[1 - axis], gradient[] = {h, -h}, minusOne = -1;
+  const bool          onWall = (axis ? j : i) % cells[axis] == 0;
+  PetscScalar         diagonal = 4;
 
   PetscFunctionBeginUser;
   for (int k = 0; k < 4 && !onWall; k++) {

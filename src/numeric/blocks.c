@@ -106,7 +106,7 @@ static PetscErrorCode FactorDense(SalvoBlocks *blocks, SalvoOperand values, bool
 
   const SalvoOperand from = SalvoReachable(engine, values, &blocks->held.stored, blocks->stored, 1);
   const SalvoGather  gather = {
-       .entries = (SalvoIndex)blocks->dense.entries, .source = blocks->held.source.data, .from = from.data, .to = blocks->held.values.data};
+      .entries = (SalvoIndex)blocks->dense.entries, .source = blocks->held.source.data, .from = from.data, .to = blocks->held.values.data};
 
   PetscCall(CheckMemory(engine));
   if (from.data != values.data) PetscCall(SalvoTransfer(engine, from, values, blocks->stored, 1));

@@ -81,7 +81,7 @@ static PetscErrorCode SolveWhileCopying(SalvoSolver *s, int kind, PetscInt colum
   const SalvoIndex   n = s->matrix.pattern.n;
   const SalvoOperand in = SalvoReachable(&s->engine, b, &s->held.b, n, 2 * HALF_PASS),
                      out = SalvoReachable(&s->engine, x, &s->held.x, n, 2 * HALF_PASS);
-  SalvoEngine copier = s->engine;
+  SalvoEngine        copier = s->engine;
 
   PetscFunctionBegin;
   SalvoCallBackend(&s->engine, join, &copier.stream);

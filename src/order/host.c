@@ -75,7 +75,7 @@ PetscErrorCode SalvoDissectOnHost(SalvoDissection *d, SalvoUncut *uncut)
   PetscCall(SalvoMallocDense(size, &stores));
   SalvoStoresPlace(d, stores);
 #pragma omp parallel num_threads(d->whole.n >= 4 * TASK_VERTICES ? PetscMin(SalvoThreads(), d->whole.n / TASK_VERTICES) : 1)
-#pragma omp          single
+#pragma omp single
   Order(&shared, SalvoWholePiece(&d->whole));
   for (int t = 0; t < SALVO_MOST_THREADS; t++) free(shared.workspaces[t].data);
   PetscCall(PetscFree(stores));

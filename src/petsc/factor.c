@@ -201,11 +201,11 @@ static PetscErrorCode MatFactorNumeric_Salvo(Mat F, Mat A, const MatFactorInfo *
   Mat_Salvo      *salvo = F->data;
   const PetscBool shifted = (MatFactorShiftType)info->shifttype != MAT_SHIFT_NONE;
   SalvoPolicy     policy = {
-          .zeroPivot = info->zeropivot > 0 ? info->zeropivot : SALVO_ZERO_PIVOT,
-          .nullPivots = shifted || salvo->nullPivots || A->nullsp || A->transnullsp,
-          .shifted = shifted,
-          .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
-          .hermitian = A->hermitian == PETSC_BOOL3_TRUE,
+      .zeroPivot = info->zeropivot > 0 ? info->zeropivot : SALVO_ZERO_PIVOT,
+      .nullPivots = shifted || salvo->nullPivots || A->nullsp || A->transnullsp,
+      .shifted = shifted,
+      .definite = (MatFactorShiftType)info->shifttype == MAT_SHIFT_POSITIVE_DEFINITE,
+      .hermitian = A->hermitian == PETSC_BOOL3_TRUE,
   };
   SalvoSummary summary;
 

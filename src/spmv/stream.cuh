@@ -79,10 +79,7 @@ public:
   }
 
 private:
-  __device__ static unsigned Shared(const void *address)
-  {
-    return __cvta_generic_to_shared(address);
-  }
+  __device__ static unsigned Shared(const void *address) { return __cvta_generic_to_shared(address); }
 
   __device__ static unsigned Barrier()
   {

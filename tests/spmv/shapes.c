@@ -98,7 +98,7 @@ static PetscErrorCode TestGenerated(void)
     uint64_t       state = Hash(Hash(seed));
     const PetscInt longest = (PetscInt)pow(4000, RandomUniform(&state)),
                    rows = 1 + (PetscInt)(RandomUniform(&state) * 100000 / (longest + 4));
-    const Shape shape = {"a random shape", rows, rows + longest, RandomUniform(&state), 0, longest, (PetscBool)(seed % 2)};
+    const Shape    shape = {"a random shape", rows, rows + longest, RandomUniform(&state), 0, longest, (PetscBool)(seed % 2)};
 
     PetscCall(ShapeCreate(&shape, state, &whole));
     PetscCall(Consume(shape.name, &whole));

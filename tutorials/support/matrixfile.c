@@ -34,8 +34,8 @@ typedef struct {
 } Reader;
 
 #define Require(reader, condition, format, ...)                                                                                            \
-  PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %ld: " format, (reader)->path, (reader)->lineNumber,         \
-             ##__VA_ARGS__)
+  PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_FILE_UNEXPECTED, "%s, line %ld: " format, (reader)->path,                               \
+             (reader)->lineNumber, ##__VA_ARGS__)
 
 /* Reads as much of a line as fits. *whole says whether that reached its end; line[0] is 0 at the end of the file. */
 static PetscErrorCode ReadPiece(Reader *reader, PetscBool *whole)
@@ -220,10 +220,10 @@ static PetscInt64 FirstRow(const Reader *reader, PetscInt64 column)
 
 static PetscErrorCode ReadEntries(Reader *reader)
 {
-  const char *const layouts[][3] = {
-      [COORDINATE] = {"ROW COLUMN", "ROW COLUMN VALUE", "ROW COLUMN REAL IMAGINARY"}, [ARRAY] = {NULL, "VALUE", "REAL IMAGINARY"}};
-  const int  indices = reader->format == ARRAY ? 0 : 2, parts = reader->field == PATTERN ? 0 : reader->field == COMPLEX ? 2 : 1;
-  PetscInt64 column = 1, row = FirstRow(reader, column);
+  const char *const layouts[][3] = {[COORDINATE] = {"ROW COLUMN", "ROW COLUMN VALUE", "ROW COLUMN REAL IMAGINARY"},
+                                    [ARRAY] = {NULL, "VALUE", "REAL IMAGINARY"}};
+  const int         indices = reader->format == ARRAY ? 0 : 2, parts = reader->field == PATTERN ? 0 : reader->field == COMPLEX ? 2 : 1;
+  PetscInt64        column = 1, row = FirstRow(reader, column);
 
   PetscFunctionBeginUser;
   for (PetscInt64 k = 0; k < reader->declared; k++) {

@@ -223,10 +223,7 @@ struct TileTask {
     Update(early, job.depth);
   }
 
-  __device__ SalvoScalar *Pivots() const
-  {
-    return f.pivots + job.front.first + job.strips[1].first;
-  }
+  __device__ SalvoScalar *Pivots() const { return f.pivots + job.front.first + job.strips[1].first; }
 
   __device__ void FinishDiagonal()
   {
@@ -259,7 +256,7 @@ struct TileTask {
     });
     __syncthreads();
     if (threadIdx.x == 0) AddRelease(job.progress[0], tile.columns);
-      // The verdict is read after the launch, so nobody waits for it.
+    // The verdict is read after the launch, so nobody waits for it.
 #pragma unroll
     for (int n = 0; n < 8; n++) {
       if (!tile.HasColumns(n / 2)) break;

@@ -10,7 +10,7 @@
 #include "lanes.h"
 
 /* By mask: lanes of all ones, and the 32-bit halves that spread consecutive scalars over its lanes. */
-#define BIT(m, lane)    ((m) >> (lane)&1)
+#define BIT(m, lane)    ((m) >> (lane) & 1)
 #define RANK(m, lane)   __builtin_popcount((m) & ((1 << (lane)) - 1))
 #define CHOSEN(m, lane) -BIT(m, lane)
 #define HALVES(m, lane) 2 * RANK(m, lane), 2 * RANK(m, lane) + 1

@@ -125,8 +125,8 @@ KERNEL void FinishDiagonal(Work *w)
   SalvoScalar        lines[4][TILE];
   SalvoIndex         indices[3][TILE];
   SalvoTile          t = {
-               w->spare,   n,        w->ld,   w->factors->symmetric, w->factors->hermitian, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
-               indices[2], lines[2], lines[3]};
+      w->spare,   n,        w->ld,   w->factors->symmetric, w->factors->hermitian, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
+      indices[2], lines[2], lines[3]};
 
   memcpy(w->spare, w->tile, sizeof(SalvoScalar) * w->ld * n);
   if (FactorInOrder(&t, sides, stride, pivots, w->stage)) return;

@@ -64,7 +64,7 @@ SALVO_SHARED void SalvoSearchAddEntries(const SalvoSearchLevel *level, SalvoSear
     const SalvoSearchEntry entry = level->entries[v->f.entry + e];
     const SalvoScalar      value = level->factors.scaled[v->f.entry + e];
     const SalvoOffset      i = entry.row + (entry.row < v->f.planned ? 0 : delayed),
-                      j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
+                           j = entry.column + (entry.column < v->f.planned ? 0 : delayed);
 
     v->a[i + j * v->f.rows] += value;
     if (level->factors.symmetric && i != j) v->a[j + i * v->f.rows] += SalvoConjIf(v->conjugates, value);

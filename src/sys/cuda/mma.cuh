@@ -100,8 +100,8 @@ __device__ inline void Mma(SalvoScalar (&upper)[2], SalvoScalar (&lower)[2], Sal
 {
   const SalvoReal top[2] = {aUpper.re, aUpper.im}, bottom[2] = {aLower.re, aLower.im}, forReal[2] = {b.re, -b.im},
                   forImaginary[2] = {b.im, b.re};
-  SalvoReal re[2][2] = {{upper[0].re, upper[1].re}, {lower[0].re, lower[1].re}},
-            im[2][2] = {{upper[0].im, upper[1].im}, {lower[0].im, lower[1].im}};
+  SalvoReal       re[2][2] = {{upper[0].re, upper[1].re}, {lower[0].re, lower[1].re}},
+                  im[2][2] = {{upper[0].im, upper[1].im}, {lower[0].im, lower[1].im}};
 
   Mma(re[0], re[1], top, bottom, forReal);
   Mma(im[0], im[1], top, bottom, forImaginary);

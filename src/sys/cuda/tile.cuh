@@ -65,14 +65,8 @@ struct Tile {
     for (int k = 0; k < 32; k++) v[k / 8][k / 2 % 4][k % 2] = 0;
   }
 
-  __device__ bool HasRows(int i) const
-  {
-    return WarpRow() + 8 * i < rows;
-  }
-  __device__ bool HasColumns(int j) const
-  {
-    return WarpColumn() + 8 * j < columns;
-  }
+  __device__ bool HasRows(int i) const { return WarpRow() + 8 * i < rows; }
+  __device__ bool HasColumns(int j) const { return WarpColumn() + 8 * j < columns; }
 
   // Calls visit(entry, row, column), also for entries outside the tile, up to a multiple of eight columns.
   template <typename Visit>

@@ -39,10 +39,7 @@ struct WarpTranspose {
   }
 
 private:
-  static __device__ int Skew(int lane)
-  {
-    return lane / (32 / kCommon);
-  }
+  static __device__ int Skew(int lane) { return lane / (32 / kCommon); }
 
   // The register that a lane gives when the round less its own number is d.
   static constexpr __host__ __device__ int Given(int d)
