@@ -66,7 +66,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 rm -rf "$work" "$prefix" "$log"
 mkdir -p "$work"
 cd "$work"
-echo "Building PETSc once, into $prefix (about 8 minutes on two cores)" >&2
+echo "Building PETSc once, into $prefix (about 12 minutes on two cores)" >&2
 step "download" python3 -m pip download --no-deps --no-binary petsc --require-hashes -r "$conf/petsc-requirements.txt"
 tar -xzf petsc-*.tar.gz --strip-components=1
 step "configure" python3 ./configure "${options[@]}"

@@ -9,6 +9,7 @@
 #define PETSC_ATTRIBUTE_FORMAT(...)
 #define PetscInt_FMT   "d"
 #define PetscInt64_FMT "ld"
+#define PetscCount_FMT "td"
 #define PetscFunctionBegin
 #define PetscFunctionBeginUser
 #define PetscFunctionReturn(value) return value
