@@ -12,6 +12,8 @@
 
 #define TURNS 16 /* in which a thread takes its share of the leaves */
 
+#define CACHED_ENTRIES (1 << 16) /* a front with more is listed a strip at a time */
+
 /* An entry of A and its mirror image. */
 typedef struct {
   SalvoIndex later, pivot; /* a position, and a row of the front; then both as cells */
@@ -57,8 +59,8 @@ static SalvoIndex ListRows(const Desk *desk, const SalvoFront *front)
   return rows;
 }
 
-/* Those that lie in the pivots' rows and columns and in no earlier ones. The diagonal counts as below. */
-static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front)
+/* Those that lie in these pivots' rows and columns and in no earlier ones. The diagonal counts as below. */
+static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front, SalvoIndex begin, SalvoIndex stop)
 {
   const SalvoPlanner *p = desk->p;
   const SalvoPlan    *plan = p->plan;
@@ -66,7 +68,7 @@ static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front)
   const SalvoIndex   *kept = plan->kept, *mirror = p->aligned ? p->mirror : NULL, *position = plan->position[1];
   Pair               *pair = desk->pairs;
 
-  for (SalvoIndex pivot = 0, k = front->first; pivot < front->pivots; pivot++, k++) {
+  for (SalvoIndex pivot = begin, k = front->first + begin; pivot < stop; pivot++, k++) {
     const SalvoIndex i = plan->order.row[k], j = plan->order.column[k];
 
     SalvoPrefetchRows(&A, plan->order.row, k, position, kept ? kept : mirror);
@@ -86,15 +88,19 @@ static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front)
   return (SalvoIndex)(pair - desk->pairs);
 }
 
-/* A front is narrow only if its whole subtree is, so that the narrow ones can all run first. */
-static void FindRows(const Desk *desk, SalvoFront *front, SalvoIndex pairs)
+static void InsertPairs(const Desk *desk, SalvoIndex pairs)
+{
+  for (SalvoIndex k = 0; k < pairs; k++) Insert(desk, desk->pairs[k].later);
+}
+
+/* The set has the rows of A's entries. A front is narrow only if its whole subtree is, so that the narrow ones can all run first. */
+static void FindRows(const Desk *desk, SalvoFront *front)
 {
   const SalvoPlan *plan = desk->p->plan;
   const SalvoIndex bound = front->borderRows;
 
   front->tile = SALVO_NARROW_TILE;
   for (SalvoIndex k = 0; k < front->pivots; k++) Insert(desk, front->first + k);
-  for (SalvoIndex k = 0; k < pairs; k++) Insert(desk, desk->pairs[k].later);
   for (SalvoIndex c = 0; c < front->children; c++) {
     const SalvoFront *child = &plan->fronts[plan->children[front->child + c].front];
     const SalvoIndex *border = plan->borders + child->border, side = child->strips - child->pivotStrips;
@@ -134,18 +140,20 @@ static void CountStrips(const Desk *desk, SalvoFront *front)
   }
 }
 
-/* On side 1 a tile is transposed, but a diagonal tile is all on side 0. */
-static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
+/* The pairs are those of the column strips from begin to stop - 1, and follow those of the strips before. On side 1 a tile is transposed,
+   but a diagonal tile is all on side 0. */
+static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex begin, SalvoIndex stop, SalvoIndex pairs)
 {
   const SalvoPlan *plan = desk->p->plan;
   const SalvoFront front = plan->fronts[f];
   const int        sides = SalvoPlanSides(plan);
-  const SalvoIndex tiles = SalvoTileNumber(&front, 0, front.pivotStrips, sides);
+  const SalvoIndex first = SalvoTileNumber(&front, 0, begin, sides), tiles = SalvoTileNumber(&front, 0, stop - begin, sides);
   SalvoIndex *restrict const start = desk->p->tileStart + desk->p->firstTile[f], *restrict const sources = plan->sources;
   SalvoPlace *restrict const places = plan->places;
   Pair *const end = desk->pairs + pairs;
 
-  memset(start, 0, sizeof(*start) * (tiles + 1));
+  if (!begin) start[0] = desk->p->entryStart[f];
+  memset(start + first + 1, 0, sizeof(*start) * tiles);
   for (Pair *pair = desk->pairs; pair < end; pair++) {
     const SalvoIndex down = pair->later = desk->cells[desk->rowOf[pair->later]], across = pair->pivot = desk->cells[pair->pivot];
     SalvoIndex      *counts = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
@@ -153,8 +161,8 @@ static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
     counts[0] += pair->source[0] >= 0;
     if (sides == 2) counts[down >> SHIFT != across >> SHIFT] += (pair->source[1] >= 0) & (down != across);
   }
-  SalvoCountsToStarts(tiles, start);
-  for (SalvoIndex t = 0; t <= tiles; t++) start[t] += desk->p->entryStart[f];
+  SalvoCountsToStarts(tiles, start + first);
+  for (SalvoIndex t = 1; t <= tiles; t++) start[first + t] += start[first];
   for (const Pair *pair = desk->pairs; pair < end; pair++) {
     const SalvoIndex down = pair->later, across = pair->pivot;
     const uint8_t    i = down & MASK, j = across & MASK;
@@ -173,18 +181,31 @@ static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
   }
 }
 
+static void Assemble(const Desk *desk, SalvoIndex f)
+{
+  const SalvoPlanner *p = desk->p;
+  SalvoFront         *front = &p->plan->fronts[f];
+  const bool          whole = p->entryStart[f + 1] - p->entryStart[f] <= CACHED_ENTRIES;
+  const SalvoIndex    bound = front->borderRows, pairs = whole ? ListPairs(desk, front, 0, front->pivots) : 0;
+
+  InsertPairs(desk, pairs);
+  for (SalvoIndex k = 0; !whole && bound && k < front->pivots; k++) InsertPairs(desk, ListPairs(desk, front, k, k + 1));
+  FindRows(desk, front);
+  MapChildren(desk, front, bound);
+  CountStrips(desk, front);
+  if (whole) SortEntries(desk, f, 0, front->pivotStrips, pairs);
+  for (SalvoIndex strip = 0, first = 0, end; !whole && first < front->pivots; strip++, first = end) {
+    end = SalvoStripEnd(p, front, first);
+    SortEntries(desk, f, strip, strip + 1, ListPairs(desk, front, first, end));
+  }
+}
+
 /* pending[f] is the number of children that are not yet done. */
 static void Climb(const Desk *desk, SalvoIndex f, SalvoIndex *pending)
 {
   do {
-    SalvoFront      *front = &desk->p->plan->fronts[f];
-    const SalvoIndex bound = front->borderRows, pairs = ListPairs(desk, front);
-
-    FindRows(desk, front, pairs);
-    MapChildren(desk, front, bound);
-    CountStrips(desk, front);
-    SortEntries(desk, f, pairs);
-    f = front->parent;
+    Assemble(desk, f);
+    f = desk->p->plan->fronts[f].parent;
   } while (f >= 0 && !__atomic_sub_fetch(&pending[f], 1, __ATOMIC_ACQ_REL));
 }
 

@@ -85,12 +85,13 @@ static PetscErrorCode DenseBlocks(void)
 static PetscErrorCode Shapes(void)
 {
   PetscFunctionBeginUser;
-  PetscCall(ExpectShape(700, 1, 0, 0));    /* diagonal */
-  PetscCall(ExpectShape(900, 900, 1, 0));  /* a chain */
-  PetscCall(ExpectShape(800, 800, 37, 0)); /* banded */
-  PetscCall(ExpectShape(600, 13, 13, 0));  /* a forest */
-  PetscCall(ExpectShape(900, 1, 0, 1));    /* one front with very many children */
-  PetscCall(ExpectShape(700, 45, 45, 70)); /* borders wider than the pivots */
+  PetscCall(ExpectShape(700, 1, 0, 0));       /* diagonal */
+  PetscCall(ExpectShape(900, 900, 1, 0));     /* a chain */
+  PetscCall(ExpectShape(800, 800, 37, 0));    /* banded */
+  PetscCall(ExpectShape(600, 13, 13, 0));     /* a forest */
+  PetscCall(ExpectShape(900, 1, 0, 1));       /* one front with very many children */
+  PetscCall(ExpectShape(700, 45, 45, 70));    /* borders wider than the pivots */
+  PetscCall(ExpectShape(950, 450, 450, 150)); /* fronts with borders, whose entries are too many to be listed at once */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
