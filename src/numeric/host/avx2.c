@@ -6,7 +6,8 @@
 
 #define KERNEL static inline __attribute__((target("avx2,fma,popcnt")))
 #define LANES  4
-#define HEIGHT 3
+#define HEIGHT 2
+#define WIDTH  6
 #include "lanes.h"
 
 /* By mask: lanes of all ones, and the 32-bit halves that spread consecutive scalars over its lanes. */

@@ -7,6 +7,7 @@
 #define KERNEL static inline __attribute__((target("avx512f,avx512vl,avx512dq,fma,popcnt,bmi2")))
 #define LANES  8
 #define HEIGHT 4
+#define WIDTH  4
 #include "lanes.h"
 
 KERNEL Lanes LoadSome(const SalvoScalar *from, Mask mask)

@@ -113,7 +113,7 @@ KERNEL void Update(Work *w)
     const SalvoIndex   count = PetscMin(depth - k, DEPTH);
     const SalvoScalar *a = w->rowData + k * lda, *b = WithSigns(w, k, count);
 
-    MultiplyTiles(&(Product){w->rows.rows, w->columns.rows, count, a, lda, b, 1, ldb, w->tile, w->ld, true, w->lowerOnly});
+    MultiplyTiles(&(Product){w->rows.rows, w->columns.rows, count, a, lda, b, 1, ldb, w->tile, w->ld, true, w->lowerOnly, NULL});
   }
 }
 
@@ -149,7 +149,7 @@ KERNEL void FinishPanel(Work *w)
   Lanes              largest = {};
 
   if (SALVO_COMPLEX && hermitian) m = Adjoin(w, m, n, NULL, w->adjoint);
-  MultiplyTiles(&(Product){rows, n, n, w->tile, ld, m, 1, ldm, w->spare, ld, false, false});
+  MultiplyTiles(&(Product){rows, n, n, w->tile, ld, m, 1, ldm, w->spare, ld, false, false, NULL});
   for (SalvoIndex j = 0; j < n; j++) {
     const SalvoReal limit = SalvoColumnLimit(w->stage, pivots[j]), sign = hermitian ? -SalvoSign(pivots[j]) : -1;
     Lanes           inColumn = {};

@@ -1,7 +1,8 @@
 /* Vector registers as the host's kernels see them. The file of each instruction set defines what is only declared here, and these:
      KERNEL  how a function is declared
      LANES   scalars in a register
-     HEIGHT  registers to a column of a product's block, as many as leave room for the operands */
+     HEIGHT  registers to a column of a product's block
+     WIDTH   columns of that block, as many as leave registers for the operands and a mask */
 #pragma once
 
 #define TILE SALVO_WIDE_TILE

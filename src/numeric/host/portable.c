@@ -5,6 +5,7 @@
 #define KERNEL static inline
 #define LANES  (SALVO_COMPLEX ? 1 : 16 / (int)sizeof(SalvoScalar))
 #define HEIGHT (SALVO_COMPLEX ? 2 : 3)
+#define WIDTH  4
 #include "lanes.h"
 
 #define FOR_LANES(l) for (int l = 0; l < LANES; l++)

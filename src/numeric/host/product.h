@@ -3,8 +3,6 @@
 
 #include "lanes.h"
 
-#define WIDTH 4 /* columns of a block */
-
 /* From this many multiplications on a BLAS is faster, except where there are registers of eight lanes. */
 #define LARGE_PRODUCT (SALVO_COMPLEX || SALVO_SINGLE ? 512 : 16384)
 
@@ -19,6 +17,7 @@ typedef struct {
   SalvoOffset        ldc;
   bool               adds;
   bool               lowerOnly; /* what lies above the diagonal may be left out */
+  const SalvoScalar *next;      /* the next product's B, as large as this one, to be fetched meanwhile; or NULL */
 } Product;
 
 UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int height, int width)
@@ -49,10 +48,14 @@ UNROLLED void MultiplyRows(const Product *p, SalvoIndex i, int height)
   const SalvoIndex end = p->lowerOnly ? PetscMin(p->columns, i + height * LANES) : p->columns;
   SalvoIndex       j = 0;
 
-  for (; j + WIDTH <= end; j += WIDTH) MultiplyBlock(p, i, j, height, WIDTH);
-  if (end - j == 3) MultiplyBlock(p, i, j, height, 3);
-  else if (end - j == 2) MultiplyBlock(p, i, j, height, 2);
-  else if (end - j == 1) MultiplyBlock(p, i, j, height, 1);
+  for (; j + WIDTH <= end; j += WIDTH) {
+    if (p->next && !i) PrefetchRun(p->next + j * p->depth, WIDTH * p->depth);
+    MultiplyBlock(p, i, j, height, WIDTH);
+  }
+#pragma GCC unroll 8
+  for (int width = 1; width < WIDTH; width++) {
+    if (end - j == width) MultiplyBlock(p, i, j, height, width);
+  }
 }
 
 KERNEL void Multiply(const Product *product)

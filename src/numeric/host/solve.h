@@ -82,13 +82,25 @@ KERNEL Slab RowsFrom(Slab s, SalvoIndex i)
   return (Slab){s.a + i, PetscMin(s.rows - i, 8 * LANES), s.count, s.stride};
 }
 
+/* The tile that begins at column k. */
+KERNEL Slab TileOf(Slab s, SalvoIndex k)
+{
+  return (Slab){s.a + k * s.stride, s.rows, PetscMin(s.count - k, TILE), s.stride};
+}
+
+/* A product with many right-hand sides crosses a tile in strides that the processor's own prefetching does not follow. */
+KERNEL const SalvoScalar *TileAfter(Slab s, SalvoIndex k)
+{
+  return k + TILE < s.count ? TileOf(s, k + TILE).a : NULL;
+}
+
 /* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short. */
 UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
 {
   for (SalvoIndex k = 0; k < whole.count; k += TILE, x += TILE * width) {
-    const Slab s = {whole.a + k * whole.stride, whole.rows, PetscMin(whole.count - k, TILE), whole.stride};
+    const Slab s = TileOf(whole, k);
 
-    if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, k > 0, false});
+    if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, k > 0, false, TileAfter(whole, k)});
     for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyToOne, RowsFrom(s, i), x, y + i, k > 0)
   }
 }
@@ -96,7 +108,11 @@ UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex
 /* y -= S^T x */
 UNROLLED void ApplyTranspose(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
 {
-  if (width > 1) Multiply(&(Product){width, s.count, s.rows, x, width, s.a, s.stride, 1, y, width, true, false});
+  for (SalvoIndex k = 0; width > 1 && k < s.count; k += TILE) {
+    const Slab t = TileOf(s, k);
+
+    Multiply(&(Product){width, t.count, t.rows, x, width, t.a, t.stride, 1, y + k * width, width, true, false, TileAfter(s, k)});
+  }
   for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyTransposeToOne, RowsFrom(s, i), x + i, y)
 }
 
