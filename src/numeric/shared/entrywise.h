@@ -76,34 +76,36 @@ SALVO_SHARED SalvoIndex SalvoDiagonalExponent(const SalvoValues *v, SalvoIndex i
   return SalvoExponent(v->values[v->diagonal[i]]) + 2 * SalvoBase(v, i);
 }
 
-/* Scaling, first pass. A row of LU is scaled by its largest entry. Row i of a symmetric matrix is scaled by the root of the largest
-   a_ij^2 / max(|a_ij|, |a_jj|): that is the diagonal if the matrix is definite, and bounds the entries if it is not. */
-SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoScalar value, SalvoIndex i, SalvoIndex j)
+/* For an entry off the diagonal of a symmetric matrix. own and other are the exponents of row i's diagonal entry and of the column's. */
+SALVO_SHARED void SalvoMeasureInRow(const SalvoValues *v, SalvoIndex i, SalvoIndex exponent, SalvoIndex own, SalvoIndex other)
 {
-  SalvoIndex exponent = SalvoExponent(value) + SalvoBase(v, j);
-
-  if (v->symmetric) {
-    const SalvoIndex other = SalvoDiagonalExponent(v, j);
-
-    exponent += SalvoBase(v, i);
-    if (other > exponent) exponent -= other - exponent;
-    /* Most entries are outweighed by their diagonal one, and spare a long row its contended atomics. */
-    if (i != j && exponent <= SalvoDiagonalExponent(v, i) && v->values[v->diagonal[i]] != 0) return;
-  }
-  SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
+  if (other > exponent) exponent -= other - exponent;
+  if (exponent > own || v->values[v->diagonal[i]] == 0) SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
 }
 
+/* Scaling, first pass. A row of LU is scaled by its largest entry. Row i of a symmetric matrix is scaled by the root of the largest
+   a_ij^2 / max(|a_ij|, |a_jj|): that is the diagonal if the matrix is definite, and bounds the entries if it is not. */
 SALVO_SHARED void SalvoMeasureEntry(const SalvoValues *v, SalvoIndex e)
 {
   const SalvoIndex  i = v->row[e], j = v->column[e];
   const SalvoScalar value = v->values[e];
+  const SalvoIndex  bare = SalvoExponent(value), exponent = bare + SalvoBase(v, j) + (v->symmetric ? SalvoBase(v, i) : 0);
 
-  if (SalvoExponent(value) > SALVO_MAX_EXPONENT) SalvoRaiseIndex(&v->status->notFinite, i + 1);
-  if (SalvoExponent(value) == SALVO_NO_EXPONENT) return;
+  if (bare > SALVO_MAX_EXPONENT) SalvoRaiseIndex(&v->status->notFinite, i + 1);
+  if (bare == SALVO_NO_EXPONENT) return;
   /* Looking first spares the GPU a contended store for each row. */
   if (i == j && !v->status->halfPlane[SalvoRe(value) < 0]) v->status->halfPlane[SalvoRe(value) < 0] = true;
-  SalvoMeasureInRow(v, value, i, j);
-  if (v->symmetric && i != j) SalvoMeasureInRow(v, value, j, i);
+  if (i == j || !v->symmetric) {
+    SalvoRaiseIndex(&v->exponent[i], exponent + SALVO_EXPONENT_BIAS);
+    return;
+  }
+
+  const SalvoIndex inRow = SalvoDiagonalExponent(v, i), inColumn = SalvoDiagonalExponent(v, j);
+
+  /* Most entries are outweighed by both diagonal ones, and spare a long row its contended atomics. */
+  if (exponent <= inRow && exponent <= inColumn) return;
+  SalvoMeasureInRow(v, i, exponent, inRow, inColumn);
+  SalvoMeasureInRow(v, j, exponent, inColumn, inRow);
 }
 
 SALVO_SHARED SalvoReal SalvoScale(const SalvoValues *v, int side, SalvoIndex i)
