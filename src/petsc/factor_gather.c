@@ -3,6 +3,8 @@
 #include <petscsf.h>
 #include "factor.h"
 
+#define PIECE_ENTRIES (1 << 15) /* of the values that threads share out; one repays waking a thread */
+
 typedef struct {
   PetscInt    *length, *column; /* [rows], [entries] */
   PetscScalar *values;          /* [entries] */
@@ -143,12 +145,29 @@ static PetscErrorCode ReadRows(Mat A, SalvoGathering *g)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  const SalvoGathering *g;
+  const PetscScalar    *stored[2]; /* the diagonal block's values, and the other's */
+} Merger;
+
+static int MergePiece(void *context, size_t piece)
+{
+  const Merger    m = *(const Merger *)context;
+  const Rows      own = m.g->own;
+  const PetscInt *source = m.g->source, begin = (PetscInt)piece * PIECE_ENTRIES;
+
+  for (PetscInt e = begin; e < PetscMin(own.entries, begin + PIECE_ENTRIES); e++)
+    own.values[e] = source[e] >= 0 ? m.stored[0][source[e]] : m.stored[1][~source[e]];
+  return 0;
+}
+
 /* For a pattern that is current. An MPIAIJ matrix that has been read before need not be read by rows, which is several times slower. */
 static PetscErrorCode ReadValues(Mat A, SalvoGathering *g)
 {
-  Mat                blocks[2];
-  const PetscScalar *stored[2];
-  PetscObjectState   state;
+  const size_t     pieces = (g->own.entries + PIECE_ENTRIES - 1) / PIECE_ENTRIES;
+  Merger           merger = {.g = g};
+  Mat              blocks[2];
+  PetscObjectState state;
 
   PetscFunctionBegin;
   PetscCall(MatGetNonzeroState(A, &state));
@@ -157,9 +176,9 @@ static PetscErrorCode ReadValues(Mat A, SalvoGathering *g)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
-  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJGetArrayRead(blocks[k], &stored[k]));
-  for (PetscInt e = 0; e < g->own.entries; e++) g->own.values[e] = g->source[e] >= 0 ? stored[0][g->source[e]] : stored[1][~g->source[e]];
-  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJRestoreArrayRead(blocks[k], &stored[k]));
+  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJGetArrayRead(blocks[k], &merger.stored[k]));
+  (void)SalvoShareOut(pieces, pieces, MergePiece, &merger);
+  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJRestoreArrayRead(blocks[k], &merger.stored[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

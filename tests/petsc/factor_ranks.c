@@ -50,6 +50,7 @@ static PetscErrorCode Formats(void)
 {
   PetscFunctionBeginUser;
   PetscCall(ExpectFormat("convdiff2d:18", MATMPIAIJ, 1, MAT_FACTOR_LU, ranks));
+  PetscCall(ExpectFormat("convdiff2d:170", MATMPIAIJ, 1, MAT_FACTOR_LU, 0)); /* threads share out its values */
   PetscCall(ExpectFormat("convdiff2d:18", MATMPIBAIJ, 3, MAT_FACTOR_LU, 0));
   PetscCall(ExpectFormat("stokes:9", MATMPIAIJ, 1, MAT_FACTOR_CHOLESKY, 0));
   PetscCall(ExpectFormat("solid3d:4", MATMPIBAIJ, 3, MAT_FACTOR_CHOLESKY, 1));
