@@ -229,7 +229,13 @@ int main(int argc, char **argv)
   PetscCall(RunCase(&settings, "cholesky=poisson3d:16", PETSC_TRUE));
   if (SALVO_COMPLEX) PetscCall(RunCase(&settings, "ldlt=helmholtz3d:16", PETSC_TRUE));
   for (PetscInt k = 0; k < count; k++) {
+    PetscLogStage stage;
+
+    PetscCall(PetscLogStageGetId(cases[k], &stage));
+    if (stage < 0) PetscCall(PetscLogStageRegister(cases[k], &stage));
+    PetscCall(PetscLogStagePush(stage));
     PetscCall(RunCase(&settings, cases[k], PETSC_FALSE));
+    PetscCall(PetscLogStagePop());
     PetscCall(PetscFree(cases[k]));
   }
   if (measureCard && DeviceIsPresent()) {
