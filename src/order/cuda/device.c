@@ -2,7 +2,7 @@
 #ifdef SALVO_HAVE_CUDA
 #include "order/dissection.h"
 
-#define FIRST_SCRATCH ((size_t)1 << 29) /* bytes */
+#define TWINLESS_DEGREE 32 /* a graph with more edges to a vertex most likely has twins */
 
 #define MIDDLING_BLOCK 256 /* threads */
 #define ENOUGH_BLOCKS  4   /* for a job */
@@ -163,17 +163,16 @@ static PetscErrorCode SplitAll(Device *device, Round *round)
 /* Leaves no scratch if memory ran out. */
 static PetscErrorCode Dissect(Device *device, const SalvoDissection *result, SalvoUncut *uncut)
 {
-  const size_t n = result->whole.n, jobs = n / 8 + 1;
-  Round        round = {};
+  const size_t     n = result->whole.n, jobs = n / 8 + 1;
+  const SalvoPiece next = {.n = result->whole.n, .edges = (SalvoIndex)PetscMin((size_t)result->whole.edges, TWINLESS_DEGREE * n)};
+  Round            round = {};
 
   PetscFunctionBegin;
   PetscCall(
       PetscMalloc4(SALVO_SIDES * jobs, &round.sides, n, &round.leaves, jobs, &round.jobs, jobs + device->capacity / 32, &round.jobOf));
   round.sides[0] = SalvoWholePiece(&result->whole);
   /* Allocating is slow, so the scratch starts out as large as the next round needs, unless twins may make that far less. */
-  PetscCall(
-      GrowScratch(device, PetscMin(SalvoPieceRoom(&(SalvoPiece){.n = result->whole.n, .edges = result->whole.edges}) * sizeof(SalvoIndex),
-                                   FIRST_SCRATCH)));
+  PetscCall(GrowScratch(device, SalvoPieceRoom(&next) * sizeof(SalvoIndex)));
   for (Deal(device, &round, 1, uncut); round.jobCount && device->scratch; Deal(device, &round, SALVO_SIDES * round.jobCount, uncut)) {
     PetscCall(SplitAll(device, &round));
     if (!device->scratch) round.jobCount = 0;
