@@ -33,7 +33,8 @@ static PetscErrorCode ReduceFill(SalvoSolver *s, SalvoOrder *found)
   SalvoDeviceBudget budget = {s->options.backend == SALVO_BACKEND_HOST ? 0 : engine->limit ? engine->limit - engine->bytes : SIZE_MAX, 0};
 
   PetscFunctionBegin;
-  PetscCall(SalvoOrderReduceFill(&s->matrix.pattern, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));
+  PetscCall(
+      SalvoOrderReduceFill(&s->matrix.pattern, s->matrix.symmetric, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));
   engine->peak = PetscMax(engine->peak, engine->bytes + budget.peak);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -147,7 +148,7 @@ static PetscErrorCode MatchIfWeak(SalvoSolver *solver, const SalvoScalar *stored
 
   PetscFunctionBegin;
   if (!SalvoDiagonalIsWeak(&A->pattern, stored, A->source, &solver->grouping)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (A->source) PetscCall(PetscMalloc1(gather.entries, &gather.to));
+  if (A->source) PetscCall(SalvoMallocDense(gather.entries, &gather.to));
   for (SalvoIndex e = 0; A->source && e < gather.entries; e++) SalvoGatherEntry(&gather, e);
   PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, PETSC_FALSE, &unmatchedRow, &changed));
   PetscCall(PetscFree(gather.to));

@@ -127,7 +127,7 @@ PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *s, SalvoScalar **values)
   const SalvoPattern *A = &s->matrix.pattern;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(A->start[A->n], values));
+  PetscCall(SalvoMallocDense(A->start[A->n], values));
   PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, s->plan.entryCount * sizeof(**values)));
   /* In place, since kept[e] <= e. */
   for (SalvoIndex i = A->n - 1; s->plan.kept && i >= 0; i--) {

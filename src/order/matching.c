@@ -187,8 +187,12 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
   PetscFunctionBegin;
   *matching = (SalvoMatching){.n = n, .unmatchedRow = -1};
   PetscCall(PetscMalloc3(n, &matching->column, n, &matching->rowExponent, n, &matching->columnExponent));
-  PetscCall(PetscMalloc5(entries, &s.cost, entries, &s.heap, n, &s.rowDual, n, &s.columnDual, n, &s.distance));
+  PetscCall(SalvoMallocDense(entries + 3 * (size_t)n, &s.cost));
+  PetscCall(PetscMalloc1(entries, &s.heap));
   PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
+  s.rowDual = s.cost + entries;
+  s.columnDual = s.rowDual + n;
+  s.distance = s.columnDual + n;
   s.columnOf = matching->column;
 #pragma omp parallel for num_threads(SalvoThreadsFor(entries))
   for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(SalvoAbs(values[e])) ? -log2(SalvoAbs(values[e])) : INFINITY;
@@ -203,7 +207,8 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
     matching->rowExponent[i] = RoundExponent(s.rowDual[i]);
     matching->columnExponent[i] = RoundExponent(s.columnDual[i]);
   }
-  PetscCall(PetscFree5(s.cost, s.heap, s.rowDual, s.columnDual, s.distance));
+  PetscCall(PetscFree(s.cost));
+  PetscCall(PetscFree(s.heap));
   PetscCall(PetscFree4(s.rowOf, s.via, s.touched, s.state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -41,17 +41,17 @@ PetscBool SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b)
 /* Node v of permuted is node sequence[v] of order. */
 static PetscErrorCode Permute(const SalvoOrder *order, const SalvoIndex *sequence, SalvoOrder *permuted)
 {
-  SalvoIndex position = 0;
-
   PetscFunctionBegin;
   PetscCall(SalvoOrderCreate(order->n, permuted));
   permuted->nodes = order->nodes;
+  for (SalvoIndex v = 0; order->nodes < order->n && v < order->nodes; v++)
+    permuted->start[v + 1] = permuted->start[v] + order->start[sequence[v] + 1] - order->start[sequence[v]];
+#pragma omp parallel for num_threads(SalvoThreadsFor(order->n))
   for (SalvoIndex v = 0; v < order->nodes; v++) {
-    for (SalvoIndex k = order->start[sequence[v]]; k < order->start[sequence[v] + 1]; k++, position++) {
+    for (SalvoIndex k = order->start[sequence[v]], position = permuted->start[v]; k < order->start[sequence[v] + 1]; k++, position++) {
       permuted->row[position] = order->row[k];
       permuted->column[position] = order->column[k];
     }
-    permuted->start[v + 1] = position;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -126,15 +126,15 @@ static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence,
   }
 }
 
-static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method, SalvoDeviceBudget *budget,
-                                 SalvoIndex *sequence)
+static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoOrdering method,
+                                 SalvoDeviceBudget *budget, SalvoIndex *sequence)
 {
   SalvoPattern graph;
   SalvoRepeats repeats;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
-  PetscCall(SalvoGraphCreate(pattern, order, &graph));
+  PetscCall(SalvoGraphCreate(pattern, symmetric, order, &graph));
   PetscCall(SalvoRepeatsRemove(&graph, order->start, &repeats));
   PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
 
@@ -153,7 +153,7 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoOrder *
 }
 
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
-PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
+PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoOrdering method,
                                     const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered)
 {
   SalvoIndex *sequence;
@@ -161,7 +161,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrde
   PetscFunctionBegin;
   PetscCall(SalvoMallocDense(order->nodes, &sequence));
   if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
-  else PetscCall(OrderGraph(pattern, order, method, budget, sequence));
+  else PetscCall(OrderGraph(pattern, symmetric, order, method, budget, sequence));
   PetscCall(Permute(order, sequence, reordered));
   if (order->loose) SplitLoosePairs(order, sequence, reordered);
   PetscCall(PetscFree(sequence));

@@ -150,15 +150,17 @@ static void ListRowsAndColumns(const SalvoPattern *A, const SalvoIndex *rowNode,
   }
 }
 
-/* The graph whose vertices are the nodes of order. Neighbours are not sorted. */
-PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph)
+/* The graph whose vertices are the nodes of order. Neighbours are not sorted. Unless the caller knows that the pattern and the order are
+   symmetric, that is found out here. */
+PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoPattern *graph)
 {
-  SalvoIndex *rowNode, *columnNode;
+  SalvoIndex *rowNode;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(order->n, &rowNode, order->n, &columnNode));
+  symmetric = symmetric || StaysSymmetric(pattern, order);
+  PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)order->n, &rowNode));
 
-  const PetscBool symmetric = StaysSymmetric(pattern, order);
+  SalvoIndex *columnNode = symmetric ? rowNode : rowNode + order->n;
 
   for (SalvoIndex v = 0; v < order->nodes; v++) {
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) rowNode[order->row[k]] = columnNode[order->column[k]] = v;
@@ -168,7 +170,7 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *o
   PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)pattern->start[pattern->n] + 1, &graph->column));
   if (symmetric) ListRows(pattern, order, columnNode, graph);
   else ListRowsAndColumns(pattern, rowNode, columnNode, graph);
-  PetscCall(PetscFree2(rowNode, columnNode));
+  PetscCall(PetscFree(rowNode));
   if (!symmetric || order->nodes < order->n) PetscCall(RemoveRepeatedEdges(graph));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -47,7 +47,8 @@ PETSC_INTERN PetscLogEvent SALVO_Graph, SALVO_Order, SALVO_OrderOnDevice;
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
 PETSC_INTERN PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source);
-PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoOrder *order, SalvoPattern *graph);
+PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+                                             SalvoPattern *graph);
 PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column);
 PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
 PETSC_INTERN SalvoIndex     SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
@@ -72,5 +73,6 @@ PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *
 PETSC_INTERN PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
 PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
-PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoOrder *order, SalvoOrdering method,
-                                                 const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered);
+PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+                                                 SalvoOrdering method, const SalvoIndex *givenColumns, SalvoDeviceBudget *budget,
+                                                 SalvoOrder *reordered);
