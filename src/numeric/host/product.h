@@ -43,13 +43,19 @@ UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int he
   }
 }
 
+/* As much of the next B as these entries are of C, so that fetching it takes as long as the product. */
+UNROLLED void PrefetchShare(const Product *p, SalvoIndex first, SalvoIndex count)
+{
+  PrefetchRun(p->next + first * p->depth / p->rows, count * p->depth / p->rows);
+}
+
 UNROLLED void MultiplyRows(const Product *p, SalvoIndex i, int height)
 {
   const SalvoIndex end = p->lowerOnly ? PetscMin(p->columns, i + height * LANES) : p->columns;
   SalvoIndex       j = 0;
 
   for (; j + WIDTH <= end; j += WIDTH) {
-    if (p->next && !i) PrefetchRun(p->next + j * p->depth, WIDTH * p->depth);
+    if (p->next) PrefetchShare(p, i * p->columns + j * height * LANES, WIDTH * height * LANES);
     MultiplyBlock(p, i, j, height, WIDTH);
   }
 #pragma GCC unroll 8
