@@ -17,7 +17,7 @@ typedef struct {
   SalvoOffset        ldc;
   bool               adds;
   bool               lowerOnly; /* what lies above the diagonal may be left out */
-  const SalvoScalar *next;      /* the next product's B, as large as this one, to be fetched meanwhile; or NULL */
+  const SalvoScalar *next;      /* the next product's B, of which as much as this one's is fetched meanwhile; or NULL */
 } Product;
 
 UNROLLED void MultiplyBlock(const Product *p, SalvoIndex i, SalvoIndex j, int height, int width)

@@ -7,6 +7,7 @@
 
 #define FRONTS_AHEAD 2
 #define ROWS_AHEAD   32
+#define SMALL_FRONT  3 /* strips */
 
 /* A strip's columns from first on, of which there are count. */
 typedef struct {
@@ -89,29 +90,40 @@ KERNEL Slab TileOf(Slab s, SalvoIndex k)
 }
 
 /* A product with many right-hand sides crosses a tile in strides that the processor's own prefetching does not follow. */
-KERNEL const SalvoScalar *TileAfter(Slab s, SalvoIndex k)
+KERNEL const SalvoScalar *TileAfter(Slab s, SalvoIndex k, const SalvoScalar *next)
 {
-  return k + TILE < s.count ? TileOf(s, k + TILE).a : NULL;
+  return k + TILE < s.count ? TileOf(s, k + TILE).a : next;
 }
 
-/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short. */
-UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
+/* Where strip k begins, or its diagonal tile if it has one. NULL where nothing is to be fetched: a small front is fetched whole. */
+KERNEL const SalvoScalar *Upcoming(const SalvoFactors *f, const SalvoFront *front, SalvoIndex k, int side, bool diagonal)
+{
+  if (k < 0 || k >= front->strips || front->strips <= SMALL_FRONT) return NULL;
+
+  const SalvoStrip strip = f->strips[front->strip + k];
+
+  return SlabOf(f, front, strip, side, diagonal && k < front->pivotStrips ? strip.first : 0, 0).a;
+}
+
+/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short. next is what the sweep reads afterwards. */
+UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width, const SalvoScalar *next)
 {
   for (SalvoIndex k = 0; k < whole.count; k += TILE, x += TILE * width) {
     const Slab s = TileOf(whole, k);
 
-    if (width > 1) Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, k > 0, false, TileAfter(whole, k)});
+    if (width > 1)
+      Multiply(&(Product){width, s.rows, s.count, x, width, s.a, 1, s.stride, y, width, k > 0, false, TileAfter(whole, k, next)});
     for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyToOne, RowsFrom(s, i), x, y + i, k > 0)
   }
 }
 
 /* y -= S^T x */
-UNROLLED void ApplyTranspose(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width)
+UNROLLED void ApplyTranspose(Slab s, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width, const SalvoScalar *next)
 {
   for (SalvoIndex k = 0; width > 1 && k < s.count; k += TILE) {
     const Slab t = TileOf(s, k);
 
-    Multiply(&(Product){width, t.count, t.rows, x, width, t.a, t.stride, 1, y + k * width, width, true, false, TileAfter(s, k)});
+    Multiply(&(Product){width, t.count, t.rows, x, width, t.a, t.stride, 1, y + k * width, width, true, false, TileAfter(s, k, next)});
   }
   for (SalvoIndex i = 0; width == 1 && i < s.rows; i += 8 * LANES) WITH_HEIGHT(ApplyTransposeToOne, RowsFrom(s, i), x + i, y)
 }
@@ -130,14 +142,17 @@ UNROLLED void Forward(const SalvoFactors *f, const SalvoFront *front, int side, 
   SalvoScalar      *y = work + front->first * width;
 
   for (SalvoIndex k = 0; k < front->strips; k++) {
-    const SalvoStrip strip = strips[k];
+    const SalvoStrip   strip = strips[k];
+    const SalvoScalar *next = Upcoming(f, front, k + 1, side, false);
 
-    if (k) Apply(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), y, part, (SalvoIndex)width);
+    if (k)
+      Apply(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), y, part, (SalvoIndex)width,
+            k < front->pivotStrips ? Upcoming(f, front, k, side, true) : next);
     if (k < front->pivotStrips) {
       SalvoScalar *own = y + strip.first * width;
 
       for (SalvoIndex i = 0; k && i < strip.rows; i++) CombineRow(own + i * width, 1, 1, part + i * width, (SalvoIndex)width);
-      Apply(SlabOf(f, front, strip, side, strip.first, strip.rows), own, part, (SalvoIndex)width);
+      Apply(SlabOf(f, front, strip, side, strip.first, strip.rows), own, part, (SalvoIndex)width, next);
       for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(own + i * width, 0, -1, part + i * width, (SalvoIndex)width);
     } else {
       const SalvoIndex *border = f->borders + front->border + strip.first - front->pivots;
@@ -154,28 +169,29 @@ UNROLLED void Backward(const SalvoFactors *f, const SalvoFront *front, int side,
 
   for (SalvoIndex k = front->strips - 1; k >= 0; k--) {
     const SalvoStrip   strip = strips[k];
-    const SalvoScalar *known = part;
+    const SalvoScalar *known = part, *next = Upcoming(f, front, k - 1, side, true);
 
     if (k < front->pivotStrips) {
       SalvoScalar *own = x + strip.first * width;
 
       for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(part + i * width, 0, -1, own + i * width, (SalvoIndex)width);
       memset(own, 0, sizeof(*own) * strip.rows * width);
-      ApplyTranspose(SlabOf(f, front, strip, side, strip.first, strip.rows), part, own, (SalvoIndex)width);
+      ApplyTranspose(SlabOf(f, front, strip, side, strip.first, strip.rows), part, own, (SalvoIndex)width,
+                     Upcoming(f, front, k, side, false));
       known = own;
     } else {
       const SalvoIndex *border = f->borders + front->border + strip.first - front->pivots;
 
       for (SalvoIndex i = 0; i < strip.rows; i++) CombineRow(part + i * width, 0, 1, work + border[i] * width, (SalvoIndex)width);
     }
-    if (k) ApplyTranspose(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), known, x, (SalvoIndex)width);
+    if (k) ApplyTranspose(SlabOf(f, front, strip, side, 0, PetscMin(strip.first, front->pivots)), known, x, (SalvoIndex)width, next);
   }
 }
 
 /* Small fronts lie far from their neighbours in the tree, and end before the processor's own prefetching starts. */
 KERNEL void PrefetchFront(const SalvoFactors *f, const SalvoFront *front, int side)
 {
-  for (SalvoIndex k = 0; front->strips <= 3 && k < front->strips; k++) {
+  for (SalvoIndex k = 0; front->strips <= SMALL_FRONT && k < front->strips; k++) {
     const SalvoStrip strip = f->strips[front->strip + k];
 
     PrefetchRun(f->arena + SalvoStripOffset(strip, front->pivots, side), SalvoStripOffset(strip, front->pivots, 1) - strip.offset);
