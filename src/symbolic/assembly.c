@@ -140,6 +140,15 @@ static void CountStrips(const Desk *desk, SalvoFront *front)
   }
 }
 
+static void LayOutRows(const Desk *desk, SalvoFront *front)
+{
+  const SalvoIndex bound = front->borderRows;
+
+  FindRows(desk, front);
+  MapChildren(desk, front, bound);
+  CountStrips(desk, front);
+}
+
 /* The pairs are those of the column strips from begin to stop - 1, and follow those of the strips before. On side 1 a tile is transposed,
    but a diagonal tile is all on side 0. */
 static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex begin, SalvoIndex stop, SalvoIndex pairs)
@@ -181,21 +190,25 @@ static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex begin, SalvoI
   }
 }
 
-static void Assemble(const Desk *desk, SalvoIndex f)
+static void AssembleWhole(const Desk *desk, SalvoIndex f)
 {
-  const SalvoPlanner *p = desk->p;
-  SalvoFront         *front = &p->plan->fronts[f];
-  const bool          whole = p->entryStart[f + 1] - p->entryStart[f] <= CACHED_ENTRIES;
-  const SalvoIndex    bound = front->borderRows, pairs = whole ? ListPairs(desk, front, 0, front->pivots) : 0;
+  SalvoFront      *front = &desk->p->plan->fronts[f];
+  const SalvoIndex pairs = ListPairs(desk, front, 0, front->pivots);
 
   InsertPairs(desk, pairs);
-  for (SalvoIndex k = 0; !whole && bound && k < front->pivots; k++) InsertPairs(desk, ListPairs(desk, front, k, k + 1));
-  FindRows(desk, front);
-  MapChildren(desk, front, bound);
-  CountStrips(desk, front);
-  if (whole) SortEntries(desk, f, 0, front->pivotStrips, pairs);
-  for (SalvoIndex strip = 0, first = 0, end; !whole && first < front->pivots; strip++, first = end) {
-    end = SalvoStripEnd(p, front, first);
+  LayOutRows(desk, front);
+  SortEntries(desk, f, 0, front->pivotStrips, pairs);
+}
+
+/* The entries are listed twice, unless the front has no border to find. */
+static void AssembleByStrips(const Desk *desk, SalvoIndex f)
+{
+  SalvoFront *front = &desk->p->plan->fronts[f];
+
+  for (SalvoIndex k = 0; front->borderRows && k < front->pivots; k++) InsertPairs(desk, ListPairs(desk, front, k, k + 1));
+  LayOutRows(desk, front);
+  for (SalvoIndex strip = 0, first = 0, end; first < front->pivots; strip++, first = end) {
+    end = SalvoStripEnd(desk->p, front, first);
     SortEntries(desk, f, strip, strip + 1, ListPairs(desk, front, first, end));
   }
 }
@@ -204,7 +217,8 @@ static void Assemble(const Desk *desk, SalvoIndex f)
 static void Climb(const Desk *desk, SalvoIndex f, SalvoIndex *pending)
 {
   do {
-    Assemble(desk, f);
+    if (desk->p->entryStart[f + 1] - desk->p->entryStart[f] <= CACHED_ENTRIES) AssembleWhole(desk, f);
+    else AssembleByStrips(desk, f);
     f = desk->p->plan->fronts[f].parent;
   } while (f >= 0 && !__atomic_sub_fetch(&pending[f], 1, __ATOMIC_ACQ_REL));
 }
