@@ -44,6 +44,7 @@ static PetscErrorCode Permute(const SalvoOrder *order, const SalvoIndex *sequenc
   PetscFunctionBegin;
   PetscCall(SalvoOrderCreate(order->n, permuted));
   permuted->nodes = order->nodes;
+  /* Without pairs, the natural order's starts stand. */
   for (SalvoIndex v = 0; order->nodes < order->n && v < order->nodes; v++)
     permuted->start[v + 1] = permuted->start[v] + order->start[sequence[v] + 1] - order->start[sequence[v]];
 #pragma omp parallel for num_threads(SalvoThreadsFor(order->n))

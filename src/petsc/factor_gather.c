@@ -164,7 +164,7 @@ static int MergePiece(void *context, size_t piece)
 /* For a pattern that is current. An MPIAIJ matrix that has been read before need not be read by rows, which is several times slower. */
 static PetscErrorCode ReadValues(Mat A, SalvoGathering *g)
 {
-  const size_t     pieces = (g->own.entries + PIECE_ENTRIES - 1) / PIECE_ENTRIES;
+  const size_t     pieces = PetscCeilInt(g->own.entries, PIECE_ENTRIES);
   Merger           merger = {.g = g};
   Mat              blocks[2];
   PetscObjectState state;

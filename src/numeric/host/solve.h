@@ -105,7 +105,8 @@ KERNEL const SalvoScalar *Upcoming(const SalvoFactors *f, const SalvoFront *fron
   return SlabOf(f, front, strip, side, diagonal && k < front->pivotStrips ? strip.first : 0, 0).a;
 }
 
-/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short. next is what the sweep reads afterwards. */
+/* y = -S x, with room in y for whole vectors. A row of x or y has width entries. Each tile is summed apart, which keeps the sums short.
+   next is what the sweep reads afterwards. */
 UNROLLED void Apply(Slab whole, const SalvoScalar *x, SalvoScalar *y, SalvoIndex width, const SalvoScalar *next)
 {
   for (SalvoIndex k = 0; k < whole.count; k += TILE, x += TILE * width) {
