@@ -223,12 +223,20 @@ static void Climb(const Desk *desk, SalvoIndex f, SalvoIndex *pending)
   } while (f >= 0 && !__atomic_sub_fetch(&pending[f], 1, __ATOMIC_ACQ_REL));
 }
 
-/* Where one front has most of the entries, threads would gain little and each need room for it. */
+/* That are listed at once. A pivot has at most two for each row. */
+static size_t MostPairs(const SalvoPlanner *p, SalvoIndex f, size_t rows)
+{
+  const size_t entries = p->entryStart[f + 1] - p->entryStart[f];
+
+  return entries <= CACHED_ENTRIES ? entries : PetscMin(entries, 2 * rows * SALVO_WIDE_TILE);
+}
+
 PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)
 {
   const SalvoPlan *plan = p->plan;
   const size_t     n = plan->order.n, words[TIERS] = {(n >> SHIFT) + 1, (n >> 2 * SHIFT) + 1, (n >> 3 * SHIFT) + 1};
   const size_t     allWords = words[0] + words[1] + words[2] + 8; /* a cache line apart */
+  const int        threads = p->threads;
   size_t           mostRows = 0, mostPairs = 1;
   SalvoIndex      *pending, *indices;
   uint64_t        *sets;
@@ -237,13 +245,12 @@ PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(plan->frontCount, &pending));
   for (SalvoIndex f = 0; f < plan->frontCount; f++) {
+    const size_t rows = (size_t)plan->fronts[f].pivots + plan->fronts[f].borderRows;
+
     pending[f] = plan->fronts[f].children;
-    mostRows = PetscMax(mostRows, (size_t)plan->fronts[f].pivots + plan->fronts[f].borderRows);
-    mostPairs = PetscMax(mostPairs, (size_t)(p->entryStart[f + 1] - p->entryStart[f]) + 1);
+    mostRows = PetscMax(mostRows, rows);
+    mostPairs = PetscMax(mostPairs, MostPairs(p, f, rows) + 1);
   }
-
-  const int threads = 2 * mostPairs > (size_t)plan->entryCount ? 1 : p->threads;
-
   PetscCall(PetscMalloc3(threads * allWords, &sets, threads * (n + mostRows), &indices, threads * mostPairs, &pairs));
 #pragma omp parallel num_threads(threads)
   {
