@@ -94,24 +94,22 @@ static PetscErrorCode ListImages(const SalvoMatrix *given, SalvoMatrix *full)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Replaces the lower triangle by the upper one's image, and completes the diagonal. Each thread makes a range of rows. */
-static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix, PetscBool withImages)
+/* The given upper triangle and its image, with a complete diagonal. Each thread makes a range of rows. */
+static PetscErrorCode MirrorUpperTriangle(const SalvoMatrix *given, PetscBool withImages, SalvoMatrix *matrix)
 {
-  SalvoMatrix      given = *matrix;
-  const SalvoIndex n = given.pattern.n, *start = given.pattern.start;
+  const SalvoIndex n = matrix->pattern.n = given->pattern.n, *start = given->pattern.start, *column = given->pattern.column;
   const int        threads = SalvoThreadsFor(start[n]);
   SalvoIndex      *right;
 
   PetscFunctionBegin;
-  matrix->pattern.column = matrix->source = NULL;
   PetscCall(PetscCalloc1(n + 1, &matrix->pattern.start));
   PetscCall(SalvoMallocDense(n, &right));
 #pragma omp parallel for num_threads(threads)
-  for (SalvoIndex i = 0; i < n; i++) right[i] = start[i] + SalvoLowerBound(given.pattern.column + start[i], start[i + 1] - start[i], i + 1);
+  for (SalvoIndex i = 0; i < n; i++) right[i] = start[i] + SalvoLowerBound(column + start[i], start[i + 1] - start[i], i + 1);
   for (int fill = 0; fill < 2; fill++) {
 #pragma omp parallel for num_threads(threads)
     for (SalvoOffset t = 0; t < threads; t++)
-      MirrorRows(&given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
+      MirrorRows(given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
     if (fill) break;
 
     const SalvoIndex entries = SalvoCountsToStarts(n, matrix->pattern.start);
@@ -120,8 +118,7 @@ static PetscErrorCode MirrorUpperTriangle(SalvoMatrix *matrix, PetscBool withIma
     PetscCall(SalvoMallocDense(entries, &matrix->source));
   }
   PetscCall(PetscFree(right));
-  if (withImages) PetscCall(ListImages(&given, matrix));
-  PetscCall(SalvoMatrixDestroy(&given));
+  if (withImages) PetscCall(ListImages(given, matrix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,9 +164,15 @@ PetscErrorCode SalvoMatGetMatrix(Mat A, PetscBool cholesky, SalvoMatrix *matrix)
 
   PetscCall(SalvoCheckSize(PETSC_COMM_SELF, A->rmap->n, stored, format == FORMAT_SBAIJ));
   *matrix = (SalvoMatrix){.symmetric = cholesky, .stored = (SalvoIndex)stored};
-  PetscCall(Expand(blockRows, bs, start, column, matrix));
+  if (cholesky || format == FORMAT_SBAIJ) {
+    const bool  copied = bs > 1 || sizeof(PetscInt) != sizeof(SalvoIndex);
+    SalvoMatrix given = {.pattern = {(SalvoIndex)blockRows, (SalvoIndex *)start, (SalvoIndex *)column}, .stored = matrix->stored};
+
+    if (copied) PetscCall(Expand(blockRows, bs, start, column, &given));
+    PetscCall(MirrorUpperTriangle(&given, SALVO_COMPLEX && format != FORMAT_SBAIJ, matrix));
+    if (copied) PetscCall(SalvoMatrixDestroy(&given));
+  } else PetscCall(Expand(blockRows, bs, start, column, matrix));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, format != FORMAT_AIJ, &blockRows, &start, &column, &done));
-  if (cholesky || format == FORMAT_SBAIJ) PetscCall(MirrorUpperTriangle(matrix, SALVO_COMPLEX && format != FORMAT_SBAIJ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
