@@ -7,6 +7,16 @@
 /* ordering.c */
 PETSC_INTERN PetscErrorCode SalvoMinimumDegree(const SalvoPattern *graph, SalvoIndex *sequence);
 
+/* Runs of twins in an order. */
+typedef struct {
+  SalvoIndex *start; /* [heads.n + 1] each one's first position */
+  SalvoOrder  heads; /* the first row of each; it owns no arrays */
+} SalvoRuns;
+
+/* runs.c */
+PETSC_INTERN PetscErrorCode SalvoRunsFind(const SalvoPattern *pattern, const SalvoOrder *order, SalvoRuns *runs);
+PETSC_INTERN PetscErrorCode SalvoRunsExpand(SalvoRuns *runs, SalvoIndex *sequence);
+
 /* The diagonal blocks of a graph. */
 typedef struct {
   SalvoIndex  count, *start; /* [count + 1] */

@@ -131,15 +131,20 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetri
                                  SalvoDeviceBudget *budget, SalvoIndex *sequence)
 {
   SalvoPattern graph;
+  SalvoRuns    runs = {};
   SalvoRepeats repeats;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
-  PetscCall(SalvoGraphCreate(pattern, symmetric, order, &graph));
-  PetscCall(SalvoRepeatsRemove(&graph, order->start, &repeats));
-  PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
+  symmetric = symmetric || SalvoStaysSymmetric(pattern, order);
+  if (symmetric && method == SALVO_ORDERING_DISSECTION) PetscCall(SalvoRunsFind(pattern, order, &runs));
 
-  const SalvoIndex *nodeStart = repeats.count ? repeats.nodeStart : order->start;
+  const SalvoIndex *nodeStart = runs.start ? runs.start : order->start;
+
+  PetscCall(SalvoGraphCreate(pattern, symmetric, runs.start ? &runs.heads : order, &graph));
+  PetscCall(SalvoRepeatsRemove(&graph, nodeStart, &repeats));
+  if (repeats.count) nodeStart = repeats.nodeStart;
+  PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(SALVO_Order, 0, 0, 0, 0));
   if (!graph.start[graph.n]) {
@@ -148,6 +153,7 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetri
   else if (method == SALVO_ORDERING_METIS) PetscCall(CallMetis(&graph, nodeStart, sequence));
   else PetscCall(SalvoDissect(&graph, nodeStart, budget, sequence));
   PetscCall(SalvoRepeatsRestore(&repeats, sequence));
+  PetscCall(SalvoRunsExpand(&runs, sequence));
   PetscCall(PetscLogEventEnd(SALVO_Order, 0, 0, 0, 0));
   PetscCall(SalvoPatternDestroy(&graph));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -91,7 +91,7 @@ static PetscErrorCode RemoveRepeatedEdges(SalvoPattern *graph)
 
 /* Whether each entry has its mirror image, and order permutes rows and columns alike. An entry adds a hash of 64 bits to a sum, and
    its image takes that away. */
-static PetscBool StaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
+PetscBool SalvoStaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
 {
   uint64_t sum = 0;
 
@@ -118,8 +118,9 @@ static void ListRows(const SalvoPattern *A, const SalvoOrder *order, const Salvo
         for (SalvoIndex e = A->start[order->row[k]], end = A->start[order->row[k] + 1]; e < end; e++) {
           const SalvoIndex w = columnNode[A->column[e]];
 
-          if (fill && w != v) graph->column[next] = w;
-          next += w != v;
+          if (w == v || w < 0) continue;
+          if (fill) graph->column[next] = w;
+          next++;
         }
       }
       graph->start[v + 1] = next;
@@ -150,15 +151,15 @@ static void ListRowsAndColumns(const SalvoPattern *A, const SalvoIndex *rowNode,
   }
 }
 
-/* The graph whose vertices are the nodes of order. Neighbours are not sorted. Unless the caller knows that the pattern and the order are
-   symmetric, that is found out here. */
+/* The graph whose vertices are the nodes of order. Neighbours are not sorted. If the pattern and the order are both
+   symmetric, the order may leave rows out. */
 PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoPattern *graph)
 {
   SalvoIndex *rowNode;
 
   PetscFunctionBegin;
-  symmetric = symmetric || StaysSymmetric(pattern, order);
-  PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)order->n, &rowNode));
+  PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)pattern->n, &rowNode));
+  if (order->n < pattern->n) memset(rowNode, -1, pattern->n * sizeof(*rowNode));
 
   SalvoIndex *columnNode = symmetric ? rowNode : rowNode + order->n;
 

@@ -30,7 +30,7 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *pla
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(n + 1, &unpaired.start, n, &parent, n, &visitor));
   for (SalvoIndex k = 0; k <= n; k++) unpaired.start[k] = k;
-  PetscCall(SalvoGraphCreate(pattern, plan->symmetric, &unpaired, &graph));
+  PetscCall(SalvoGraphCreate(pattern, plan->position[0] == plan->position[1], &unpaired, &graph));
   PetscCall(PetscCalloc1(n + 1, &columns->start));
   WalkRows(&graph, parent, visitor, columns);
 

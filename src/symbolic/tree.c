@@ -44,15 +44,9 @@ static inline SalvoIndex SplitRow(const SalvoPattern *A, SalvoIndex row, const S
 /* A node with the same row as the one before it, and next to it, adds no other edge that matters. */
 static bool IsTwin(const SalvoPlanner *p, SalvoIndex v)
 {
-  const SalvoPattern *A = p->pattern;
-  const SalvoIndex   *start = p->order->start;
+  const SalvoIndex *start = p->order->start, *row = p->order->row;
 
-  if (!p->aligned || start[v + 1] - start[v - 1] > 2) return false;
-
-  const SalvoIndex  row = p->order->row[start[v]], before = p->order->row[start[v - 1]], length = Length(A, row);
-  const SalvoIndex *a = A->column + A->start[row], *b = A->column + A->start[before];
-
-  return length && length == Length(A, before) && *a == *b && !memcmp(a, b, length * sizeof(*a)) && SalvoPatternFind(A, row, row) >= 0;
+  return p->aligned && start[v + 1] - start[v - 1] == 2 && SalvoRowsAreTwins(p->pattern, row[start[v - 1]], row[start[v]]);
 }
 
 /* Returns the number of entries that the node assembles. Neighbours may repeat. */

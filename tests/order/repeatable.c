@@ -85,8 +85,8 @@ static PetscErrorCode Renumber(Mat *A)
 
 static PetscErrorCode Meshes(void)
 {
-  const char *const names[] = {"poisson2d:150", "poisson3d:24", "solid3d:12", "tri:30000", "tet:12000",
-                               "stokes:70",     "thin3d:400",   "rmat:12",    "dense:600"};
+  const char *const names[] = {"poisson2d:150", "poisson3d:24", "solid3d:12", "tri:30000",
+                               "tet:12000",     "stokes:70",    "thin3d:400", "rmat:12"};
   Mat               A;
 
   PetscFunctionBeginUser;
@@ -99,6 +99,32 @@ static PetscErrorCode Meshes(void)
       PetscCall(ExpectOneOrder(&A, "-mat_salvo_backend", "host", NULL));
     }
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A dense block is one run of twins, which needs no dissection. Without one entry, its twins are left for the dissection to find. */
+static PetscErrorCode Clique(void)
+{
+  enum { SIZE = 600 };
+  PetscScalar *a;
+  Mat          A, F;
+  int          onDevice;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  PetscCall(PetscMalloc1(SIZE * SIZE, &a));
+  for (int e = 0; e < SIZE * SIZE; e++) a[e] = e % (SIZE + 1) ? -1 : 2 * SIZE;
+  PetscCall(DenseToSparse(SIZE, a, &A));
+  PetscCall(EventsTake("SalvoOrderGPU", &onDevice));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(EventsExpect("SalvoOrderGPU", 0, "a dense block"));
+  PetscCall(ExpectSolves(F, A));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  a[1] = 0;
+  PetscCall(DenseToSparse(SIZE, a, &A));
+  PetscCall(ExpectOneOrder(&A, "-mat_salvo_backend", "host", NULL));
+  PetscCall(PetscFree(a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -225,7 +251,8 @@ static PetscErrorCode Process(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"process", Process}, {"meshes", Meshes}, {"limits", Limits}, {"forests", Forests}, {"repeats", Repeats}};
+  const Check checks[] = {{"process", Process}, {"meshes", Meshes},   {"clique", Clique},
+                          {"limits", Limits},   {"forests", Forests}, {"repeats", Repeats}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }
