@@ -103,10 +103,11 @@ static uint64_t HashValues(const SalvoScalar *values, SalvoIndex count)
 {
   uint64_t hash = 0;
 
+#pragma omp parallel for num_threads(SalvoThreadsFor(count)) reduction(+ : hash)
   for (SalvoIndex e = 0; e < count; e++) {
     const uint64_t bits = SalvoBitsOf(SalvoAbs(values[e]));
 
-    hash = SalvoScramble(hash ^ bits ^ bits >> 32);
+    hash += SalvoScramble(SalvoScramble(e) ^ SalvoScramble(bits ^ bits >> 32));
   }
   return hash | 1;
 }
@@ -148,8 +149,11 @@ static PetscErrorCode MatchIfWeak(SalvoSolver *solver, const SalvoScalar *stored
 
   PetscFunctionBegin;
   if (!SalvoDiagonalIsWeak(&A->pattern, stored, A->source, &solver->grouping)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (A->source) PetscCall(SalvoMallocDense(gather.entries, &gather.to));
-  for (SalvoIndex e = 0; A->source && e < gather.entries; e++) SalvoGatherEntry(&gather, e);
+  if (A->source) {
+    PetscCall(SalvoMallocDense(gather.entries, &gather.to));
+#pragma omp parallel for num_threads(SalvoThreadsFor(gather.entries))
+    for (SalvoIndex e = 0; e < gather.entries; e++) SalvoGatherEntry(&gather, e);
+  }
   PetscCall(SalvoSolverMatch(solver, A->source ? gather.to : stored, PETSC_FALSE, &unmatchedRow, &changed));
   PetscCall(PetscFree(gather.to));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -53,14 +53,18 @@ static void AddTwins(const SalvoDissection *d, SalvoIndex *next, SalvoIndex *seq
 {
   SalvoIndex twins = 0;
 
+#pragma omp parallel for num_threads(SalvoThreadsFor(d->whole.n)) reduction(+ : twins)
+  for (SalvoIndex k = 0; k < d->whole.n; k++) {
+    twins += d->twin[k] != k;
+    sequence[k] = d->sequence[k];
+  }
+  if (!twins) return;
   for (SalvoIndex v = d->whole.n - 1; v >= 0; v--) {
     if (d->twin[v] == v) continue;
-    twins++;
     next[v] = next[d->twin[v]];
     next[d->twin[v]] = v;
   }
-  if (!twins) memcpy(sequence, d->sequence, d->whole.n * sizeof(*sequence));
-  for (SalvoIndex k = 0; twins && k < d->whole.n; k++) {
+  for (SalvoIndex k = 0; k < d->whole.n; k++) {
     if (d->twin[d->sequence[k]] != d->sequence[k]) continue;
     for (SalvoIndex v = *sequence++ = d->sequence[k]; (v = next[v]);) *sequence++ = v;
   }
@@ -79,6 +83,7 @@ PetscErrorCode SalvoDissect(const SalvoPattern *graph, const SalvoIndex *nodeSta
   PetscCall(PetscMalloc1(n / 8, &uncut.pieces));
   d.sequence = d.twin + n;
   d.whole.weight = d.sequence + n;
+#pragma omp parallel for num_threads(SalvoThreadsFor(n))
   for (SalvoIndex v = 0; v < n; v++) d.whole.weight[v] = nodeStart[v + 1] - nodeStart[v];
 #ifdef SALVO_HAVE_CUDA
   const char *noDevice = "not needed";

@@ -23,6 +23,7 @@ typedef enum {
 
 typedef struct {
   const SalvoPattern *pattern;
+  int                 threads;
   double             *cost;                 /* [entries] infinite for a zero */
   double             *rowDual, *columnDual; /* cost - rowDual - columnDual >= 0, and 0 on the matching */
   SalvoIndex         *columnOf, *rowOf;     /* the matching, both ways */
@@ -66,12 +67,15 @@ static void InitializeDuals(Search *s, const double *guess)
 {
   const SalvoPattern *A = s->pattern;
 
-  for (SalvoIndex j = 0; j < A->n; j++) s->columnDual[j] = INFINITY;
+#pragma omp parallel for num_threads(s->threads)
   for (SalvoIndex i = 0; i < A->n; i++) {
     double least = INFINITY;
 
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) least = PetscMin(least, s->cost[e] - guess[A->column[e]]);
     s->rowDual[i] = isfinite(least) ? least : 0;
+    s->columnDual[i] = INFINITY;
+  }
+  for (SalvoIndex i = 0; i < A->n; i++) {
     for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
       s->columnDual[A->column[e]] = PetscMin(s->columnDual[A->column[e]], s->cost[e] - s->rowDual[i]);
     }
@@ -106,6 +110,7 @@ static void MatchGreedily(Search *s)
 {
   const SalvoPattern *A = s->pattern;
 
+#pragma omp parallel for num_threads(s->threads)
   for (SalvoIndex i = 0; i < A->n; i++) {
     const SalvoIndex e = SalvoPatternFind(A, i, i);
 
@@ -182,19 +187,20 @@ static SalvoIndex RoundExponent(double dual)
 PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool balance, SalvoMatching *matching)
 {
   const SalvoIndex n = pattern->n, entries = pattern->start[n];
-  Search           s = {.pattern = pattern};
+  Search           s = {.pattern = pattern, .threads = SalvoThreadsFor(entries)};
 
   PetscFunctionBegin;
   *matching = (SalvoMatching){.n = n, .unmatchedRow = -1};
   PetscCall(PetscMalloc3(n, &matching->column, n, &matching->rowExponent, n, &matching->columnExponent));
   PetscCall(SalvoMallocDense(entries + 3 * (size_t)n, &s.cost));
   PetscCall(PetscMalloc1(entries, &s.heap));
-  PetscCall(PetscCalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
+  PetscCall(PetscMalloc4(n, &s.rowOf, n, &s.via, n, &s.touched, n, &s.state));
+  PetscCall(PetscArrayzero(s.state, n));
   s.rowDual = s.cost + entries;
   s.columnDual = s.rowDual + n;
   s.distance = s.columnDual + n;
   s.columnOf = matching->column;
-#pragma omp parallel for num_threads(SalvoThreadsFor(entries))
+#pragma omp parallel for num_threads(s.threads)
   for (SalvoIndex e = 0; e < entries; e++) s.cost[e] = isfinite(SalvoAbs(values[e])) ? -log2(SalvoAbs(values[e])) : INFINITY;
   PetscCall(balance ? SalvoBalanceColumns(pattern, s.cost, s.distance) : PetscArrayzero(s.distance, n));
   InitializeDuals(&s, s.distance);
@@ -203,6 +209,7 @@ PetscErrorCode SalvoMatchingCreate(const SalvoPattern *pattern, const SalvoScala
     if (s.columnOf[i] < 0) Augment(&s, i);
     if (s.columnOf[i] < 0 && matching->unmatchedRow < 0) matching->unmatchedRow = i;
   }
+#pragma omp parallel for num_threads(s.threads)
   for (SalvoIndex i = 0; i < n; i++) {
     matching->rowExponent[i] = RoundExponent(s.rowDual[i]);
     matching->columnExponent[i] = RoundExponent(s.columnDual[i]);

@@ -16,6 +16,7 @@ PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order)
   PetscCall(SalvoMallocDense(3 * (size_t)n + 1, &order->start));
   order->row = order->start + n + 1;
   order->column = order->row + n;
+#pragma omp parallel for num_threads(SalvoThreadsFor(n))
   for (SalvoIndex k = 0; k < n; k++) order->start[k] = order->row[k] = order->column[k] = k;
   order->start[n] = n;
   PetscFunctionReturn(PETSC_SUCCESS);

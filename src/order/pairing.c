@@ -135,17 +135,23 @@ PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, cons
                                                SalvoOrder *order)
 {
   const SalvoIndex n = matching->n, unvisited = -1;
-  SalvoIndex      *partner, *open, *scratch, position = 0;
+  SalvoIndex      *partner, position = 0;
   SalvoReal       *strength;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc4(n, &partner, n, &open, 2 * (size_t)n, &scratch, n, &strength));
+  PetscCall(SalvoMallocDense(4 * (size_t)n, &partner));
+  PetscCall(SalvoMallocDense(n, &strength));
+
+  SalvoIndex *const open = partner + n, *const scratch = open + n;
+
+#pragma omp parallel for num_threads(SalvoThreadsFor(pattern->start[n]))
   for (SalvoIndex i = 0; i < n; i++) {
     const SalvoIndex e = SalvoPatternFind(pattern, i, i), exponent = (matching->rowExponent[i] + matching->columnExponent[i]) / 2;
 
     matching->rowExponent[i] = matching->columnExponent[i] = exponent;
     strength[i] = e < 0 ? 0 : ldexp(SalvoAbs(values[e]), 2 * exponent);
     partner[i] = unvisited;
+    open[i] = 0;
   }
   for (SalvoIndex first = 0; first < n; first++) {
     SalvoIndex length = 0;
@@ -167,6 +173,7 @@ PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *pattern, cons
     order->start[++order->nodes] = position;
   }
   PetscCall(PetscArraycpy(order->column, order->row, n));
-  PetscCall(PetscFree4(partner, open, scratch, strength));
+  PetscCall(PetscFree(partner));
+  PetscCall(PetscFree(strength));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -163,11 +163,14 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric
 
   SalvoIndex *columnNode = symmetric ? rowNode : rowNode + order->n;
 
+  graph->n = order->nodes;
+  PetscCall(SalvoMallocDense(graph->n + 1, &graph->start));
+  graph->start[0] = 0;
+#pragma omp parallel for num_threads(SalvoThreadsFor(order->n))
   for (SalvoIndex v = 0; v < order->nodes; v++) {
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) rowNode[order->row[k]] = columnNode[order->column[k]] = v;
+    graph->start[v + 1] = 0;
   }
-  graph->n = order->nodes;
-  PetscCall(PetscCalloc1(graph->n + 1, &graph->start));
   PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)pattern->start[pattern->n] + 1, &graph->column));
   if (symmetric) ListRows(pattern, order, columnNode, graph);
   else ListRowsAndColumns(pattern, rowNode, columnNode, graph);
