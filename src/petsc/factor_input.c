@@ -108,8 +108,7 @@ static PetscErrorCode MirrorUpperTriangle(const SalvoMatrix *given, PetscBool wi
   for (SalvoIndex i = 0; i < n; i++) right[i] = start[i] + SalvoLowerBound(column + start[i], start[i + 1] - start[i], i + 1);
   for (int fill = 0; fill < 2; fill++) {
 #pragma omp parallel for num_threads(threads)
-    for (SalvoOffset t = 0; t < threads; t++)
-      MirrorRows(given, right, (SalvoIndex)(n * t / threads), (SalvoIndex)(n * (t + 1) / threads), matrix);
+    for (int t = 0; t < threads; t++) MirrorRows(given, right, SalvoChunkStart(n, t, threads), SalvoChunkStart(n, t + 1, threads), matrix);
     if (fill) break;
 
     const SalvoIndex entries = SalvoCountsToStarts(n, matrix->pattern.start);

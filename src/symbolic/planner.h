@@ -61,11 +61,6 @@ static inline double SalvoLavishness(SalvoIndex n)
   return PetscMax(1 - PetscSqr(n / 1e5), 0);
 }
 
-static inline SalvoIndex SalvoChunkStart(SalvoIndex count, int chunk, int chunks)
-{
-  return (SalvoIndex)((SalvoOffset)count * chunk / chunks);
-}
-
 /* Most paths are short, and taking two links regardless saves mispredicted branches. */
 static inline SalvoIndex SalvoFindRoot(SalvoIndex *link, SalvoIndex v)
 {

@@ -47,9 +47,6 @@ PETSC_INTERN PetscLogEvent SALVO_Graph, SALVO_Order, SALVO_OrderOnDevice;
 /* pattern.c */
 PETSC_INTERN PetscErrorCode SalvoPatternDestroy(SalvoPattern *pattern);
 PETSC_INTERN PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source);
-PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
-                                             SalvoPattern *graph);
-PETSC_INTERN PetscBool      SalvoStaysSymmetric(const SalvoPattern *pattern, const SalvoOrder *order);
 PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column);
 PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
 PETSC_INTERN SalvoIndex     SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
@@ -63,6 +60,11 @@ static inline bool SalvoRowsAreTwins(const SalvoPattern *A, SalvoIndex i, SalvoI
   return length && length == A->start[j + 1] - A->start[j] && *a == *b && !memcmp(a, b, length * sizeof(*a)) &&
          SalvoPatternFind(A, j, j) >= 0;
 }
+
+/* graph.c */
+PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+                                             SalvoPattern *graph);
+PETSC_INTERN PetscBool      SalvoStaysSymmetric(const SalvoPattern *pattern, const SalvoOrder *order);
 
 /* balance.c */
 PETSC_INTERN PetscErrorCode SalvoUnitsAreFarApart(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool *apart);

@@ -40,6 +40,11 @@ PETSC_INTERN PetscErrorCode SalvoStreamEnd(SalvoStream stream);
 PETSC_INTERN int SalvoThreads(void);
 PETSC_INTERN int SalvoThreadsFor(SalvoOffset entries);
 
+static inline SalvoIndex SalvoChunkStart(SalvoIndex count, int chunk, int chunks)
+{
+  return (SalvoIndex)((SalvoOffset)count * chunk / chunks);
+}
+
 /* From now on this rank has the cores of that many, since the others wait. */
 PETSC_INTERN void SalvoThreadsActFor(int ranks);
 
