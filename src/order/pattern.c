@@ -54,12 +54,9 @@ static void ListColumns(const SalvoPattern *A, SalvoIndex first, SalvoIndex end,
   SalvoIndex *restrict const next = T->start + 1, *restrict const rows = T->column;
 
   for (SalvoIndex i = 0, n = A->n; i < n; i++) {
-    SalvoIndex       e = A->start[i];
     const SalvoIndex stop = A->start[i + 1];
 
-    if (e == stop || column[stop - 1] < first) continue;
-    if (column[e] < first) e += SalvoLowerBound(column + e, stop - e, first);
-    for (; e < stop && column[e] < end; e++) {
+    for (SalvoIndex e = SalvoSkipToColumn(column, A->start[i], stop, first); e < stop && column[e] < end; e++) {
       const SalvoIndex to = next[column[e]]++;
 
       if (rows) rows[to] = i;

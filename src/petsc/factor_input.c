@@ -57,10 +57,8 @@ static void MirrorRows(const SalvoMatrix *given, const SalvoIndex *right, SalvoI
     const SalvoIndex stop = start[i + 1];
     SalvoIndex       e = right[i];
 
-    if (i < first) {
-      if (e == stop || column[stop - 1] < first) continue;
-      e += SalvoLowerBound(column + e, stop - e, first);
-    } else {
+    if (i < first) e = SalvoSkipToColumn(column, e, stop, first);
+    else {
       for (SalvoIndex k = e - 1, at = next[i]; to && k < stop; k++, at++) {
         to[at] = k < e ? i : column[k];
         toSource[at] = k < start[i] || column[k] < i ? -1 : source ? source[k] : k;
@@ -97,11 +95,12 @@ static PetscErrorCode ListImages(const SalvoMatrix *given, SalvoMatrix *full)
 /* The given upper triangle and its image, with a complete diagonal. Each thread makes a range of rows. */
 static PetscErrorCode MirrorUpperTriangle(const SalvoMatrix *given, PetscBool withImages, SalvoMatrix *matrix)
 {
-  const SalvoIndex n = matrix->pattern.n = given->pattern.n, *start = given->pattern.start, *column = given->pattern.column;
+  const SalvoIndex n = given->pattern.n, *start = given->pattern.start, *column = given->pattern.column;
   const int        threads = SalvoThreadsFor(start[n]);
   SalvoIndex      *right;
 
   PetscFunctionBegin;
+  matrix->pattern.n = n;
   PetscCall(PetscCalloc1(n + 1, &matrix->pattern.start));
   PetscCall(SalvoMallocDense(n, &right));
 #pragma omp parallel for num_threads(threads)

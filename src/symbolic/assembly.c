@@ -213,22 +213,27 @@ static void AssembleByStrips(const Desk *desk, SalvoIndex f)
   }
 }
 
+static bool IsListedWhole(const SalvoPlanner *p, SalvoIndex f)
+{
+  return p->entryStart[f + 1] - p->entryStart[f] <= CACHED_ENTRIES;
+}
+
 /* pending[f] is the number of children that are not yet done. */
 static void Climb(const Desk *desk, SalvoIndex f, SalvoIndex *pending)
 {
   do {
-    if (desk->p->entryStart[f + 1] - desk->p->entryStart[f] <= CACHED_ENTRIES) AssembleWhole(desk, f);
+    if (IsListedWhole(desk->p, f)) AssembleWhole(desk, f);
     else AssembleByStrips(desk, f);
     f = desk->p->plan->fronts[f].parent;
   } while (f >= 0 && !__atomic_sub_fetch(&pending[f], 1, __ATOMIC_ACQ_REL));
 }
 
-/* That are listed at once. A pivot has at most two for each row. */
+/* A bound on the pairs that a front lists at once. A pivot has at most two for each row. */
 static size_t MostPairs(const SalvoPlanner *p, SalvoIndex f, size_t rows)
 {
   const size_t entries = p->entryStart[f + 1] - p->entryStart[f];
 
-  return entries <= CACHED_ENTRIES ? entries : PetscMin(entries, 2 * rows * SALVO_WIDE_TILE);
+  return IsListedWhole(p, f) ? entries : PetscMin(entries, 2 * rows * SALVO_WIDE_TILE);
 }
 
 PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)

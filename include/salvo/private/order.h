@@ -51,6 +51,13 @@ PETSC_INTERN SalvoIndex     SalvoPatternFind(const SalvoPattern *pattern, SalvoI
 PETSC_INTERN SalvoIndex     SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoIndex value);
 PETSC_INTERN SalvoIndex     SalvoCountsToStarts(SalvoIndex n, SalvoIndex *start);
 
+/* Of a row's entries from e to stop - 1, the first whose column is at least first, or stop. Most rows lie wholly on one side. */
+static inline SalvoIndex SalvoSkipToColumn(const SalvoIndex *column, SalvoIndex e, SalvoIndex stop, SalvoIndex first)
+{
+  if (e == stop || column[stop - 1] < first) return stop;
+  return column[e] < first ? e + SalvoLowerBound(column + e, stop - e, first) : e;
+}
+
 /* Twins have the same columns, their own among them. */
 static inline bool SalvoRowsAreTwins(const SalvoPattern *A, SalvoIndex i, SalvoIndex j)
 {
