@@ -27,14 +27,13 @@ PetscErrorCode SalvoSolverRegisterEvents(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReduceFill(SalvoSolver *s, SalvoOrder *found)
+static PetscErrorCode ReduceFill(SalvoSolver *s, const SalvoMirrors *mirrors, SalvoOrder *found)
 {
   SalvoEngine      *engine = &s->engine;
   SalvoDeviceBudget budget = {s->options.backend == SALVO_BACKEND_HOST ? 0 : engine->limit ? engine->limit - engine->bytes : SIZE_MAX, 0};
 
   PetscFunctionBegin;
-  PetscCall(
-      SalvoOrderReduceFill(&s->matrix.pattern, s->matrix.symmetric, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));
+  PetscCall(SalvoOrderReduceFill(&s->matrix.pattern, mirrors, &s->grouping, s->options.ordering, s->givenColumns, &budget, found));
   engine->peak = PetscMax(engine->peak, engine->bytes + budget.peak);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,14 +43,17 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
 {
   const SalvoPattern *pattern = &solver->matrix.pattern;
   SalvoOrder          found = {};
+  SalvoMirrors        mirrors;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Analyse, 0, 0, 0, 0));
   SalvoReleaseAll(&solver->engine, &solver->planned);
   PetscCall(SalvoColumnsDestroy(&solver->columns));
   PetscCall(SalvoPlanDestroy(&solver->plan));
-  if (!order) PetscCall(ReduceFill(solver, &found));
-  PetscCall(SalvoPlanCreate(pattern, order ? order : &found, solver->matrix.symmetric, &solver->plan));
+  PetscCall(SalvoMirrorsCreate(pattern, solver->matrix.symmetric, order ? order : &solver->grouping, &mirrors));
+  if (!order) PetscCall(ReduceFill(solver, &mirrors, &found));
+  PetscCall(SalvoPlanCreate(pattern, &mirrors, order ? order : &found, solver->matrix.symmetric, &solver->plan));
+  PetscCall(SalvoMirrorsDestroy(&mirrors));
   PetscCall(SalvoOrderDestroy(&found));
   solver->planResident = PETSC_FALSE;
   if (!order) solver->delayed = 0;

@@ -8,24 +8,6 @@ typedef struct {
   SalvoIndex         *nodeOf; /* by what the lines hold; -1 if it is left out */
 } Side;
 
-/* Whether each entry has its mirror image, and order permutes rows and columns alike. An entry adds a hash of 64 bits to a sum, and
-   its image takes that away. */
-PetscBool SalvoStaysSymmetric(const SalvoPattern *A, const SalvoOrder *order)
-{
-  uint64_t sum = 0;
-
-  if (memcmp(order->row, order->column, A->n * sizeof(*order->row))) return PETSC_FALSE;
-#pragma omp parallel for num_threads(SalvoThreadsFor(A->start[A->n])) reduction(+ : sum)
-  for (SalvoIndex i = 0; i < A->n; i++) {
-    for (SalvoIndex e = A->start[i]; e < A->start[i + 1]; e++) {
-      const SalvoIndex j = A->column[e];
-
-      sum += ((j > i) - (j < i)) * SalvoScramble(SalvoScramble((uint64_t)PetscMin(i, j) << 32 | PetscMax(i, j)));
-    }
-  }
-  return !sum;
-}
-
 /* Lists v's neighbours from next on, or without neighbor only counts them. Returns their end. seenBy has the last node to meet each one,
    and is NULL if none can be met twice. */
 static inline SalvoIndex ListSide(Side side, const SalvoOrder *order, SalvoIndex v, SalvoIndex *seenBy, SalvoIndex *neighbor,
@@ -74,20 +56,19 @@ static void ListNeighbours(const Side sides[2], const SalvoOrder *order, int thr
 
 /* Its vertices are the nodes of order. Neighbours are not sorted. If the pattern and the order are both symmetric, the order may leave
    rows out, provided that it has no pairs. */
-PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoPattern *graph)
+PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order, SalvoPattern *graph)
 {
-  const int    threads = SalvoThreadsFor(pattern->start[pattern->n]);
-  SalvoPattern transpose = {};
-  SalvoIndex  *columnNode, *marks = NULL;
+  const int   threads = SalvoThreadsFor(pattern->start[pattern->n]);
+  const bool  symmetric = mirrors->aligned;
+  SalvoIndex *columnNode, *marks = NULL;
 
   PetscFunctionBegin;
   PetscCall(SalvoMallocDense((symmetric ? 1 : 2) * (size_t)pattern->n, &columnNode));
   if (order->n < pattern->n) memset(columnNode, -1, pattern->n * sizeof(*columnNode));
-  if (!symmetric) PetscCall(SalvoPatternTranspose(pattern, &transpose, NULL));
   if (!symmetric || order->nodes < order->n) PetscCall(SalvoMallocDense((size_t)threads * order->nodes, &marks));
 
   SalvoIndex *const rowNode = symmetric ? columnNode : columnNode + pattern->n;
-  const Side        sides[2] = {{pattern, order->row, columnNode}, {symmetric ? NULL : &transpose, order->column, rowNode}};
+  const Side        sides[2] = {{pattern, order->row, columnNode}, {symmetric ? NULL : &mirrors->transpose, order->column, rowNode}};
 
 #pragma omp parallel for num_threads(SalvoThreadsFor(order->n))
   for (SalvoIndex v = 0; v < order->nodes; v++) {
@@ -99,6 +80,5 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric
   ListNeighbours(sides, order, threads, marks, graph);
   PetscCall(PetscFree(marks));
   PetscCall(PetscFree(columnNode));
-  PetscCall(SalvoPatternDestroy(&transpose));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -128,7 +128,7 @@ static void SplitLoosePairs(const SalvoOrder *order, const SalvoIndex *sequence,
   }
 }
 
-static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoOrdering method,
+static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order, SalvoOrdering method,
                                  SalvoDeviceBudget *budget, SalvoIndex *sequence)
 {
   SalvoPattern graph;
@@ -137,12 +137,11 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetri
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Graph, 0, 0, 0, 0));
-  symmetric = symmetric || SalvoStaysSymmetric(pattern, order);
-  if (symmetric && method == SALVO_ORDERING_DISSECTION) PetscCall(SalvoRunsFind(pattern, order, &runs));
+  if (mirrors->aligned && method == SALVO_ORDERING_DISSECTION) PetscCall(SalvoRunsFind(pattern, order, &runs));
 
   const SalvoIndex *nodeStart = runs.start ? runs.start : order->start;
 
-  PetscCall(SalvoGraphCreate(pattern, symmetric, runs.start ? &runs.heads : order, &graph));
+  PetscCall(SalvoGraphCreate(pattern, mirrors, runs.start ? &runs.heads : order, &graph));
   PetscCall(SalvoRepeatsRemove(&graph, nodeStart, &repeats));
   if (repeats.count) nodeStart = repeats.nodeStart;
   PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));
@@ -161,7 +160,7 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, PetscBool symmetri
 }
 
 /* givenColumns is the permutation for SALVO_ORDERING_GIVEN. */
-PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoOrdering method,
+PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order, SalvoOrdering method,
                                     const SalvoIndex *givenColumns, SalvoDeviceBudget *budget, SalvoOrder *reordered)
 {
   SalvoIndex *sequence;
@@ -169,7 +168,7 @@ PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, PetscBool symme
   PetscFunctionBegin;
   PetscCall(SalvoMallocDense(order->nodes, &sequence));
   if (method == SALVO_ORDERING_GIVEN) PetscCall(FollowColumns(order, givenColumns, sequence));
-  else PetscCall(OrderGraph(pattern, symmetric, order, method, budget, sequence));
+  else PetscCall(OrderGraph(pattern, mirrors, order, method, budget, sequence));
   PetscCall(Permute(order, sequence, reordered));
   if (order->loose) SplitLoosePairs(order, sequence, reordered);
   PetscCall(PetscFree(sequence));

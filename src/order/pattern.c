@@ -59,13 +59,14 @@ static void ListColumns(const SalvoPattern *A, SalvoIndex first, SalvoIndex end,
     for (SalvoIndex e = SalvoSkipToColumn(column, A->start[i], stop, first); e < stop && column[e] < end; e++) {
       const SalvoIndex to = next[column[e]]++;
 
-      if (rows) rows[to] = i;
-      if (source) source[to] = e;
+      if (!rows) continue;
+      rows[to] = i;
+      source[to] = e;
     }
   }
 }
 
-/* (*source)[e] is the entry of pattern that entry e of the transpose comes from; source may be NULL. Each thread makes a range of rows. */
+/* (*source)[e] is the entry of pattern that entry e of the transpose comes from. Each thread makes a range of rows. */
 PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *transpose, SalvoIndex **source)
 {
   const SalvoIndex n = pattern->n, entries = pattern->start[n];
@@ -78,11 +79,11 @@ PetscErrorCode SalvoPatternTranspose(const SalvoPattern *pattern, SalvoPattern *
     if (fill) {
       SalvoCountsToStarts(n, transpose->start);
       PetscCall(SalvoMallocDense(entries, &transpose->column));
-      if (source) PetscCall(SalvoMallocDense(entries, source));
+      PetscCall(SalvoMallocDense(entries, source));
     }
 #pragma omp parallel for num_threads(threads)
     for (int t = 0; t < threads; t++)
-      ListColumns(pattern, SalvoChunkStart(n, t, threads), SalvoChunkStart(n, t + 1, threads), transpose, fill && source ? *source : NULL);
+      ListColumns(pattern, SalvoChunkStart(n, t, threads), SalvoChunkStart(n, t + 1, threads), transpose, fill ? *source : NULL);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -64,8 +64,9 @@ static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front, SalvoInde
 {
   const SalvoPlanner *p = desk->p;
   const SalvoPlan    *plan = p->plan;
-  const SalvoPattern  A = *p->pattern, T = p->transpose;
-  const SalvoIndex   *kept = plan->kept, *mirror = p->aligned ? p->mirror : NULL, *position = plan->position[1];
+  const SalvoPattern  A = *p->pattern, T = p->mirrors.transpose;
+  const bool          aligned = p->mirrors.aligned;
+  const SalvoIndex   *kept = plan->kept, *mirror = aligned ? p->mirrors.source : NULL, *position = plan->position[1];
   Pair               *pair = desk->pairs;
 
   for (SalvoIndex pivot = begin, k = front->first + begin; pivot < stop; pivot++, k++) {
@@ -76,12 +77,12 @@ static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front, SalvoInde
       const SalvoIndex later = position[A.column[e]];
 
       *pair = (Pair){later, pivot, {kept ? kept[e] : mirror ? mirror[e] : -1, e}};
-      pair += later >= k + !p->aligned;
+      pair += later >= k + !aligned;
     }
-    for (SalvoIndex e = p->aligned ? 0 : T.start[j], end = p->aligned ? 0 : T.start[j + 1]; e < end; e++) {
+    for (SalvoIndex e = aligned ? 0 : T.start[j], end = aligned ? 0 : T.start[j + 1]; e < end; e++) {
       const SalvoIndex later = plan->position[0][T.column[e]];
 
-      *pair = (Pair){later, pivot, {p->mirror[e], -1}};
+      *pair = (Pair){later, pivot, {p->mirrors.source[e], -1}};
       pair += later >= k;
     }
   }

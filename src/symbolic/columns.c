@@ -24,13 +24,16 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *pla
 {
   const SalvoIndex n = pattern->n;
   SalvoOrder       unpaired = {.n = n, .nodes = n, .row = plan->order.row, .column = plan->order.column};
+  SalvoMirrors     mirrors;
   SalvoPattern     graph;
   SalvoIndex      *parent, *visitor;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(n + 1, &unpaired.start, n, &parent, n, &visitor));
   for (SalvoIndex k = 0; k <= n; k++) unpaired.start[k] = k;
-  PetscCall(SalvoGraphCreate(pattern, plan->position[0] == plan->position[1], &unpaired, &graph));
+  PetscCall(SalvoMirrorsCreate(pattern, plan->symmetric, &unpaired, &mirrors));
+  PetscCall(SalvoGraphCreate(pattern, &mirrors, &unpaired, &graph));
+  PetscCall(SalvoMirrorsDestroy(&mirrors));
   PetscCall(PetscCalloc1(n + 1, &columns->start));
   WalkRows(&graph, parent, visitor, columns);
 

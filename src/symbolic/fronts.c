@@ -11,7 +11,7 @@ static inline void PlaceNode(const SalvoPlanner *p, SalvoIndex v)
   if (!(p->flags[v] & SALVO_NODE_HEAD)) node->end += p->nodes[node->into].end;
   for (SalvoIndex first = order->start[v], k = order->start[v + 1] - 1, position = node->end - 1; k >= first; k--, position--) {
     plan->position[0][plan->order.row[position] = order->row[k]] = position;
-    if (!p->aligned) plan->position[1][plan->order.column[position] = order->column[k]] = position;
+    if (!p->mirrors.aligned) plan->position[1][plan->order.column[position] = order->column[k]] = position;
     if (p->paired) p->paired[position] = k > first;
   }
 }
@@ -22,8 +22,8 @@ PetscErrorCode SalvoPlanPositions(SalvoPlanner *p)
   SalvoPlan       *plan = p->plan;
 
   PetscFunctionBegin;
-  PetscCall(SalvoMallocDense((p->aligned ? 1 : 2) * (size_t)n, &plan->order.row));
-  plan->order.column = p->aligned ? plan->order.row : plan->order.row + n;
+  PetscCall(SalvoMallocDense((p->mirrors.aligned ? 1 : 2) * (size_t)n, &plan->order.row));
+  plan->order.column = p->mirrors.aligned ? plan->order.row : plan->order.row + n;
   if (count < n) PetscCall(PetscMalloc1(n, &p->paired));
   for (SalvoIndex k = p->topCount - 1; k >= 0; k--) PlaceNode(p, p->tops[k]);
 #pragma omp parallel for num_threads(p->threads)

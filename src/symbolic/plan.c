@@ -23,15 +23,16 @@ PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. */
-PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan)
+/* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. It takes mirrors->kept. */
+PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, SalvoMirrors *mirrors, const SalvoOrder *order, PetscBool symmetric,
+                               SalvoPlan *plan)
 {
-  SalvoPlanner p = {plan, pattern, order, .threads = SalvoThreadsFor(pattern->start[pattern->n])};
+  SalvoPlanner p = {plan, pattern, order, *mirrors, .threads = SalvoThreadsFor(pattern->start[pattern->n])};
 
   PetscFunctionBegin;
-  *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n};
+  *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n, .kept = mirrors->kept};
+  mirrors->kept = NULL;
   PetscCall(PetscLogEventBegin(SALVO_Tree, 0, 0, 0, 0));
-  PetscCall(SalvoPlanMirrors(&p));
   PetscCall(SalvoPlanTree(&p));
   PetscCall(SalvoPlanCounts(&p));
   PetscCall(PetscLogEventEnd(SALVO_Tree, 0, 0, 0, 0));
@@ -45,8 +46,6 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *or
   PetscCall(PetscLogEventBegin(SALVO_Maps, 0, 0, 0, 0));
   PetscCall(SalvoPlanTables(&p));
   PetscCall(SalvoPlanAssembly(&p));
-  PetscCall(SalvoPatternDestroy(&p.transpose));
-  PetscCall(PetscFree(p.mirror));
   PetscCall(SalvoPlanStrips(&p));
   PetscCall(PetscLogEventEnd(SALVO_Maps, 0, 0, 0, 0));
 

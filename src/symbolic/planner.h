@@ -36,11 +36,8 @@ typedef struct {
   SalvoPlan          *plan;
   const SalvoPattern *pattern;
   const SalvoOrder   *order;
+  SalvoMirrors        mirrors;
   int                 threads, chunks;
-
-  bool         aligned;   /* the pattern is symmetric, and the order permutes rows and columns alike */
-  SalvoPattern transpose; /* unless aligned */
-  SalvoIndex  *mirror;    /* [entries] for LU: where each entry of the transpose is in A */
 
   SalvoNode  *nodes;
   SalvoIndex *link;  /* [nodes] towards the root of a subtree that is done */
@@ -119,7 +116,6 @@ PETSC_INTERN void           SalvoSortSiblings(SalvoSibling *family, SalvoIndex s
 PETSC_INTERN double         SalvoAllowance(const SalvoPlan *plan);
 
 /* The steps, in order. */
-PETSC_INTERN PetscErrorCode SalvoPlanMirrors(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanTree(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanCounts(SalvoPlanner *p);
 PETSC_INTERN PetscErrorCode SalvoPlanMergers(SalvoPlanner *p);

@@ -21,7 +21,7 @@ static SalvoOffset NumberNodes(const SalvoPlanner *p, int chunk)
   for (SalvoIndex v = begin; v < end; v++) {
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++) {
       p->plan->position[0][order->row[k]] = p->plan->position[1][order->column[k]] = v;
-      room += Length(p->pattern, order->row[k]) + (p->aligned ? 0 : Length(&p->transpose, order->column[k]));
+      room += Length(p->pattern, order->row[k]) + (p->mirrors.aligned ? 0 : Length(&p->mirrors.transpose, order->column[k]));
     }
   }
   return room;
@@ -46,7 +46,7 @@ static bool IsTwin(const SalvoPlanner *p, SalvoIndex v)
 {
   const SalvoIndex *start = p->order->start, *row = p->order->row;
 
-  return p->aligned && start[v + 1] - start[v - 1] == 2 && SalvoRowsAreTwins(p->pattern, row[start[v - 1]], row[start[v]]);
+  return p->mirrors.aligned && start[v + 1] - start[v - 1] == 2 && SalvoRowsAreTwins(p->pattern, row[start[v - 1]], row[start[v]]);
 }
 
 /* Returns the number of entries that the node assembles. Neighbours may repeat. */
@@ -59,10 +59,10 @@ static inline SalvoIndex ListNeighbours(const SalvoPlanner *p, SalvoIndex v, Cur
   for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++)
     entries += SplitRow(p->pattern, order->row[k], p->plan->position[1], v, c);
   if (p->plan->symmetric) return (entries + (SalvoIndex)(c->later - first) + order->start[v + 1] - order->start[v]) / 2;
-  if (!p->aligned) {
+  if (!p->mirrors.aligned) {
     first = c->later;
     for (SalvoIndex k = order->start[v]; k < order->start[v + 1]; k++)
-      SplitRow(&p->transpose, order->column[k], p->plan->position[0], v, c);
+      SplitRow(&p->mirrors.transpose, order->column[k], p->plan->position[0], v, c);
   }
   return entries + (SalvoIndex)(c->later - first);
 }
@@ -174,7 +174,7 @@ PetscErrorCode SalvoPlanTree(SalvoPlanner *p)
   PetscFunctionBegin;
   p->chunks = p->threads;
   PetscCall(SalvoMallocDense(p->order->n, &plan->position[0]));
-  if (p->aligned) plan->position[1] = plan->position[0];
+  if (p->mirrors.aligned) plan->position[1] = plan->position[0];
   else PetscCall(SalvoMallocDense(p->order->n, &plan->position[1]));
 #pragma omp parallel for num_threads(p->threads)
   for (int chunk = 0; chunk < p->chunks; chunk++) room[chunk] = NumberNodes(p, chunk);

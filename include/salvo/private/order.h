@@ -18,6 +18,14 @@ typedef struct {
   bool       *loose;        /* [nodes] or NULL: a pair whose first pivot need only come before its second, once the nodes are ordered */
 } SalvoOrder;
 
+/* How the columns of A are read along with its rows, under some order. */
+typedef struct {
+  bool         aligned;   /* the pattern is symmetric, and the order permutes rows and columns alike */
+  SalvoPattern transpose; /* unless aligned */
+  SalvoIndex  *source;    /* [entries] for LU: where each entry of the transpose is in A */
+  SalvoIndex  *kept;      /* [entries] otherwise: each entry's number, or its mirror image's, in the upper triangle */
+} SalvoMirrors;
+
 /* A transversal of largest product. Entry (i, j) times 2^(rowExponent[i] + columnExponent[j]) is at most about 1,
    and about 1 on the transversal. */
 typedef struct {
@@ -68,10 +76,14 @@ static inline bool SalvoRowsAreTwins(const SalvoPattern *A, SalvoIndex i, SalvoI
          SalvoPatternFind(A, j, j) >= 0;
 }
 
+/* mirror.c */
+PETSC_INTERN PetscErrorCode SalvoMirrorsCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+                                               SalvoMirrors *mirrors);
+PETSC_INTERN PetscErrorCode SalvoMirrorsDestroy(SalvoMirrors *mirrors);
+
 /* graph.c */
-PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order,
                                              SalvoPattern *graph);
-PETSC_INTERN PetscBool      SalvoStaysSymmetric(const SalvoPattern *pattern, const SalvoOrder *order);
 
 /* balance.c */
 PETSC_INTERN PetscErrorCode SalvoUnitsAreFarApart(const SalvoPattern *pattern, const SalvoScalar *values, PetscBool *apart);
@@ -93,6 +105,6 @@ PETSC_INTERN PetscErrorCode SalvoOrderFromSymmetricMatching(const SalvoPattern *
 PETSC_INTERN PetscErrorCode SalvoOrderCreate(SalvoIndex n, SalvoOrder *order);
 PETSC_INTERN PetscErrorCode SalvoOrderDestroy(SalvoOrder *order);
 PETSC_INTERN PetscBool      SalvoOrderEqual(const SalvoOrder *a, const SalvoOrder *b);
-PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
+PETSC_INTERN PetscErrorCode SalvoOrderReduceFill(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order,
                                                  SalvoOrdering method, const SalvoIndex *givenColumns, SalvoDeviceBudget *budget,
                                                  SalvoOrder *reordered);

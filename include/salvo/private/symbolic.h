@@ -10,7 +10,7 @@ typedef struct {
     SalvoIndex n, *row, *column; /* [n] position -> row and column of A */
   } order;                       /* the one given, rearranged so that each front's pivots are consecutive */
   SalvoIndex *position[2];       /* [n] row and column -> position; one array where they agree */
-  SalvoIndex *kept;              /* [entries] if symmetric: each entry's number, or its mirror image's, in the upper triangle */
+  SalvoIndex *kept;              /* [entries] if symmetric: as in SalvoMirrors */
 
   SalvoFront *fronts; /* children before parents */
   SalvoChild *children;
@@ -46,7 +46,8 @@ static inline int SalvoPlanSides(const SalvoPlan *plan)
 }
 
 /* plan.c */
-PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, SalvoMirrors *mirrors, const SalvoOrder *order,
+                                            PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanRegisterEvents(void);
 
