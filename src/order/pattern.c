@@ -23,13 +23,18 @@ SalvoIndex SalvoLowerBound(const SalvoIndex *ascending, SalvoIndex count, SalvoI
   return low;
 }
 
-/* The entry's index, or -1. */
+/* The entry's index, or -1. It is no further from either end of its row than its column is, which leaves a full row nothing to search. */
 SalvoIndex SalvoPatternFind(const SalvoPattern *pattern, SalvoIndex row, SalvoIndex column)
 {
   const SalvoIndex begin = pattern->start[row], end = pattern->start[row + 1];
-  const SalvoIndex e = begin + SalvoLowerBound(pattern->column + begin, end - begin, column);
 
-  return e < end && pattern->column[e] == column ? e : -1;
+  if (begin == end || column < pattern->column[begin] || column > pattern->column[end - 1]) return -1;
+
+  const SalvoIndex low = PetscMax(begin, end - 1 - (pattern->column[end - 1] - column));
+  const SalvoIndex high = PetscMin(end - 1, begin + (column - pattern->column[begin]));
+  const SalvoIndex e = low + SalvoLowerBound(pattern->column + low, high - low, column);
+
+  return pattern->column[e] == column ? e : -1;
 }
 
 /* The middle step of a counting sort. On entry start[k + 1] is the size of bucket k; on return it is where that bucket begins.

@@ -1,33 +1,14 @@
 /* What each front assembles: its rows, the maps to its children's, and the entries of A by tile. A front is done in one go while its data
    are in the cache, by the thread that finished its last child. */
 #include <omp.h>
-#include "planner.h"
+#include "desk.h"
 
 /* Up to this size a front is worked on by single warps, which waste less on padding; past it, sharing operands among four pays. */
 #define NARROW_FRONT 160
 
-#define TIERS 3  /* of a set of positions */
-#define SHIFT 6  /* 64 bits to a word, and at most that many rows to a strip */
-#define MASK  63 /* of those */
-
 #define TURNS 16 /* in which a thread takes its share of the leaves */
 
 #define CACHED_ENTRIES (1 << 16) /* a front with more is listed a strip at a time */
-
-/* An entry of A and its mirror image. */
-typedef struct {
-  SalvoIndex later, pivot; /* a position, and a row of the front; then both as cells */
-  SalvoIndex source[2];    /* of the one below the diagonal and the one above it, or -1 */
-} Pair;
-
-/* One thread's. It touches only the parts for the positions that it meets. */
-typedef struct {
-  const SalvoPlanner *p;
-  uint64_t           *set[TIERS]; /* a bit for each position, and above that for each word in use; empty between fronts */
-  SalvoIndex         *rowOf;      /* [n] by position */
-  SalvoIndex         *cells;      /* by row: its strip and its row there */
-  Pair               *pairs;
-} Desk;
 
 static inline void Insert(const Desk *desk, SalvoIndex position)
 {
@@ -57,36 +38,6 @@ static SalvoIndex ListRows(const Desk *desk, const SalvoFront *front)
     }
   }
   return rows;
-}
-
-/* Those that lie in these pivots' rows and columns and in no earlier ones. The diagonal counts as below. */
-static SalvoIndex ListPairs(const Desk *desk, const SalvoFront *front, SalvoIndex begin, SalvoIndex stop)
-{
-  const SalvoPlanner *p = desk->p;
-  const SalvoPlan    *plan = p->plan;
-  const SalvoPattern  A = *p->pattern, T = p->mirrors.transpose;
-  const bool          aligned = p->mirrors.aligned;
-  const SalvoIndex   *kept = plan->kept, *mirror = aligned ? p->mirrors.source : NULL, *position = plan->position[1];
-  Pair               *pair = desk->pairs;
-
-  for (SalvoIndex pivot = begin, k = front->first + begin; pivot < stop; pivot++, k++) {
-    const SalvoIndex i = plan->order.row[k], j = plan->order.column[k];
-
-    SalvoPrefetchRows(&A, plan->order.row, k, position, kept ? kept : mirror);
-    for (SalvoIndex e = A.start[i], end = A.start[i + 1]; e < end; e++) {
-      const SalvoIndex later = position[A.column[e]];
-
-      *pair = (Pair){later, pivot, {kept ? kept[e] : mirror ? mirror[e] : -1, e}};
-      pair += later >= k + !aligned;
-    }
-    for (SalvoIndex e = aligned ? 0 : T.start[j], end = aligned ? 0 : T.start[j + 1]; e < end; e++) {
-      const SalvoIndex later = plan->position[0][T.column[e]];
-
-      *pair = (Pair){later, pivot, {p->mirrors.source[e], -1}};
-      pair += later >= k;
-    }
-  }
-  return (SalvoIndex)(pair - desk->pairs);
 }
 
 static void InsertPairs(const Desk *desk, SalvoIndex pairs)
@@ -150,68 +101,24 @@ static void LayOutRows(const Desk *desk, SalvoFront *front)
   CountStrips(desk, front);
 }
 
-/* The pairs are those of the column strips from begin to stop - 1, and follow those of the strips before. On side 1 a tile is transposed,
-   but a diagonal tile is all on side 0. */
-static void SortEntries(const Desk *desk, SalvoIndex f, SalvoIndex begin, SalvoIndex stop, SalvoIndex pairs)
-{
-  const SalvoPlan *plan = desk->p->plan;
-  const SalvoFront front = plan->fronts[f];
-  const int        sides = SalvoPlanSides(plan);
-  const SalvoIndex first = SalvoTileNumber(&front, 0, begin, sides), tiles = SalvoTileNumber(&front, 0, stop - begin, sides);
-  SalvoIndex *restrict const start = desk->p->tileStart + desk->p->firstTile[f], *restrict const sources = plan->sources;
-  SalvoPlace *restrict const places = plan->places;
-  Pair *const end = desk->pairs + pairs;
-
-  if (!begin) start[0] = desk->p->entryStart[f];
-  memset(start + first + 1, 0, sizeof(*start) * tiles);
-  for (Pair *pair = desk->pairs; pair < end; pair++) {
-    const SalvoIndex down = pair->later = desk->cells[desk->rowOf[pair->later]], across = pair->pivot = desk->cells[pair->pivot];
-    SalvoIndex      *counts = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
-
-    counts[0] += pair->source[0] >= 0;
-    if (sides == 2) counts[down >> SHIFT != across >> SHIFT] += (pair->source[1] >= 0) & (down != across);
-  }
-  SalvoCountsToStarts(tiles, start + first);
-  for (SalvoIndex t = 1; t <= tiles; t++) start[first + t] += start[first];
-  for (const Pair *pair = desk->pairs; pair < end; pair++) {
-    const SalvoIndex down = pair->later, across = pair->pivot;
-    const uint8_t    i = down & MASK, j = across & MASK;
-    const bool       diagonal = down >> SHIFT == across >> SHIFT;
-    SalvoIndex      *next = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
-
-    if (pair->source[0] >= 0) {
-      sources[*next] = pair->source[0];
-      places[(*next)++] = (SalvoPlace){i, j};
-    }
-    if (sides == 2 && pair->source[1] >= 0 && down != across) {
-      next += !diagonal;
-      sources[*next] = pair->source[1];
-      places[(*next)++] = (SalvoPlace){diagonal ? j : i, diagonal ? i : j};
-    }
-  }
-}
-
 static void AssembleWhole(const Desk *desk, SalvoIndex f)
 {
   SalvoFront      *front = &desk->p->plan->fronts[f];
-  const SalvoIndex pairs = ListPairs(desk, front, 0, front->pivots);
+  const SalvoIndex pairs = SalvoListPairs(desk, front, 0, front->pivots);
 
   InsertPairs(desk, pairs);
   LayOutRows(desk, front);
-  SortEntries(desk, f, 0, front->pivotStrips, pairs);
+  SalvoSortPairs(desk, f, pairs);
 }
 
-/* The entries are listed twice, unless the front has no border to find. */
+/* The entries are listed once more, if the front has a border to find. */
 static void AssembleByStrips(const Desk *desk, SalvoIndex f)
 {
   SalvoFront *front = &desk->p->plan->fronts[f];
 
-  for (SalvoIndex k = 0; front->borderRows && k < front->pivots; k++) InsertPairs(desk, ListPairs(desk, front, k, k + 1));
+  for (SalvoIndex k = 0; front->borderRows && k < front->pivots; k++) InsertPairs(desk, SalvoListPairs(desk, front, k, k + 1));
   LayOutRows(desk, front);
-  for (SalvoIndex strip = 0, first = 0, end; first < front->pivots; strip++, first = end) {
-    end = SalvoStripEnd(desk->p, front, first);
-    SortEntries(desk, f, strip, strip + 1, ListPairs(desk, front, first, end));
-  }
+  SalvoSortByStrips(desk, f);
 }
 
 static bool IsListedWhole(const SalvoPlanner *p, SalvoIndex f)
@@ -263,7 +170,7 @@ PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)
     const int       t = omp_get_thread_num();
     uint64_t *const set = memset(sets + t * allWords, 0, allWords * sizeof(*sets));
     SalvoIndex     *own = indices + t * (n + mostRows);
-    const Desk      desk = {p, {set, set + words[0], set + words[0] + words[1]}, own, own + n, pairs + t * mostPairs};
+    const Desk      desk = {p, {set, set + words[0], set + words[0] + words[1]}, own, own + n, pairs + t * mostPairs, pairs, mostPairs};
 
 #pragma omp for schedule(dynamic, PetscMax(plan->frontCount / (TURNS * threads), 1))
     for (SalvoIndex f = 0; f < plan->frontCount; f++) {

@@ -131,14 +131,12 @@ static PetscErrorCode ExpectSameForThreads(Mat A, Case c, IS order, Mat *F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With pairs, unsymmetric permutations, identical rows and large families. */
+/* With pairs, unsymmetric permutations, identical rows, large families, and fronts that threads share. */
 static PetscErrorCode Threads(void)
 {
-  const Case cases[] = {{"convdiff2d:120", MAT_FACTOR_LU},
-                        {"stokes:70", MAT_FACTOR_CHOLESKY},
-                        {"stokes:70", MAT_FACTOR_LU},
-                        {"solid3d:9", MAT_FACTOR_CHOLESKY},
-                        {"rmat:13", MAT_FACTOR_LU}};
+  const Case cases[] = {{"convdiff2d:120", MAT_FACTOR_LU},  {"stokes:70", MAT_FACTOR_CHOLESKY}, {"stokes:70", MAT_FACTOR_LU},
+                        {"solid3d:9", MAT_FACTOR_CHOLESKY}, {"rmat:13", MAT_FACTOR_LU},         {"dense:700", MAT_FACTOR_LU},
+                        {"dense:500", MAT_FACTOR_CHOLESKY}};
   Mat        A, F;
 
   PetscFunctionBeginUser;
