@@ -73,6 +73,31 @@ static PetscErrorCode HighOrder(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Contracting these graphs hides their separators. The last has none, and minimum degree beats METIS on it. */
+static PetscErrorCode LongLinks(void)
+{
+  const struct {
+    const char *name;
+    PetscInt    links;
+    double      most;
+  } cases[] = {{"poisson2d:200", 400, 1.35}, {"tri:30000", 1000, 1.35}, {"box3d:24", 1000, 1.35}, {"tridiagonal:6000", 12000, 1}};
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, cases) {
+    MatSalvoInfo metis, own;
+    Mat          A;
+
+    Describe("%s", cases[k].name);
+    PetscCall(LinkedWorkloadCreate(cases[k].name, cases[k].links, &A));
+    PetscCall(Analyse(A, "metis", &metis));
+    PetscCall(Analyse(A, "dissection", &own));
+    Expect(own.flops <= cases[k].most * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+    PetscCall(ExpectFactors(A, MAT_FACTOR_CHOLESKY));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 typedef enum { ONE_EDGE, STAR, TREE, CLIQUE, NEAR_CLIQUE, THRESHOLD, CLIQUES, ISLANDS, EXPANDER, BIPARTITE, SHAPES } Shape;
 
 /* For i > j. */
@@ -119,7 +144,7 @@ static PetscErrorCode Awkward(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}, {"high_order", HighOrder}};
+  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}, {"high_order", HighOrder}, {"long_links", LongLinks}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

@@ -102,6 +102,21 @@ static PetscErrorCode Meshes(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* These are cut by edges, and with the most links not at all. */
+static PetscErrorCode Links(void)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  for (PetscInt links = 600; links <= 60000; links *= 10) {
+    Describe("%d links", (int)links);
+    PetscCall(LinkedWorkloadCreate("poisson2d:150", links, &A));
+    PetscCall(ExpectOneOrder(&A, "-mat_salvo_backend", "host", NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A dense block is one run of twins, which needs no dissection. Without one entry, its twins are left for the dissection to find. */
 static PetscErrorCode Clique(void)
 {
@@ -251,8 +266,8 @@ static PetscErrorCode Process(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"process", Process}, {"meshes", Meshes},   {"clique", Clique},
-                          {"limits", Limits},   {"forests", Forests}, {"repeats", Repeats}};
+  const Check checks[] = {{"process", Process}, {"meshes", Meshes},   {"clique", Clique}, {"limits", Limits},
+                          {"forests", Forests}, {"repeats", Repeats}, {"links", Links}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

@@ -29,6 +29,9 @@
      rmat                      a Graph500 graph of 2^size vertices */
 PETSC_EXTERN PetscErrorCode WorkloadCreate(const char *name, Mat *A);
 
+/* A workload with springs between that many random pairs of unknowns. */
+PetscErrorCode LinkedWorkloadCreate(const char *name, PetscInt links, Mat *A);
+
 /* The same, but in a complex build a real matrix A becomes D A D^H, or else D A D, for a diagonal D of random phases. That keeps the
    magnitudes and the singular values, and the first form the eigenvalues too. A symmetric A becomes Hermitian, or complex symmetric. */
 PETSC_EXTERN PetscErrorCode WorkloadCreateWithPhases(const char *name, PetscBool hermitian, Mat *A);

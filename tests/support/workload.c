@@ -220,3 +220,24 @@ PetscErrorCode WorkloadCreateWithPhases(const char *name, PetscBool hermitian, M
   if (real) PetscCall(MatSetOption(*A, hermitian ? MAT_SYMMETRIC : MAT_HERMITIAN, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode LinkedWorkloadCreate(const char *name, PetscInt links, Mat *A)
+{
+  PetscInt n;
+  Mat      L;
+
+  PetscFunctionBeginUser;
+  PetscCall(WorkloadCreate(name, A));
+  PetscCall(MatGetSize(*A, &n, NULL));
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, n, n, 32, NULL, &L));
+  for (PetscInt k = 0; k < links; k++) {
+    const PetscInt ends[2] = {(PetscInt)(Hash(2 * k) % n), (PetscInt)(Hash(2 * k + 1) % n)};
+
+    PetscCall(MatSetValues(L, 2, ends, 2, ends, (const PetscScalar[]){1, -1, -1, 1}, ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(L, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(L, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAXPY(*A, 1, L, DIFFERENT_NONZERO_PATTERN));
+  PetscCall(MatDestroy(&L));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -30,6 +30,10 @@
 #define MAX_LOPSIDED 8
 #define LOPSIDED     0.9f
 
+/* Minimum degree does better where long links make a cut cost this share of the piece, and its separator dwarf those above it. */
+#define EXPANDING 0.24f
+#define DWARFS    4
+
 /* A vertex with this many times the mean degree would be in some separator anyway, and hides the graph's shape. It goes last. */
 #define DENSE 20
 #define HUB   3 /* times the mean degree */
@@ -73,6 +77,12 @@ CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
   return Total(crew, 0) > g.edges / 10 && Total(crew, 1) > g.n / 4;
 }
 
+CREW bool IsExpander(const SalvoGraph *g, const SalvoPiece *piece, Cut level, Cut coarse)
+{
+  return piece->linked && fminf(Cost(level), Cost(coarse)) > EXPANDING * (float)g->total &&
+         coarse.weight[SEPARATOR] / DWARFS > piece->largest;
+}
+
 /* Returns the parts, and adds to the piece's history. */
 CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece *piece, Cut *cut)
 {
@@ -95,7 +105,11 @@ CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece
                        Unevenness(cut->weight[0], cut->weight[1]) < EVEN;
   const bool coarsen = (matters && !settled && piece->losses < MAX_LOSSES) || Cost(*cut) == INFINITY || IsLopsided(&g, *cut);
 
-  if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart);
+  if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart, &piece->linked);
+  if (coarsen && IsExpander(&g, piece, *cut, coarse)) {
+    cut->weight[0] = 0;
+    return part;
+  }
   if (matters && !settled && Cost(*cut) < HOPELESS * Cost(coarse)) *cut = Polish(crew, g, *room, Cycles(size), part, *cut);
 
   const bool lost = Cost(*cut) <= Cost(coarse);
