@@ -68,7 +68,7 @@ static PetscErrorCode HighOrder(void)
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
   PetscCall(Analyse(A, "metis", &metis));
   PetscCall(Analyse(A, "dissection", &own));
-  Expect(own.flops <= 1.35 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+  Expect(own.flops <= 1.3 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -29,6 +29,9 @@
 
 #define PATIENCE 4 /* cycles without a gain */
 
+/* From this mean degree, as among such elements, gains come slowly. The cycles and the patience are doubled. */
+#define HIGH_DEGREE 35
+
 /* No edge joins parts 0 and 1. */
 typedef struct {
   SalvoIndex weight[3];
@@ -198,11 +201,12 @@ CREW void MoveNearby(Crew *crew, Cycle *c)
 CREW void RunCycles(Crew *crew, Cycle c, Effort effort, uint32_t seed, Cut *result)
 {
   const float unit = (float)c.g.total / (float)c.g.n;
+  const int   zeal = c.g.edges / c.g.n >= HIGH_DEGREE ? 2 : 1;
   SalvoIndex *part = c.part;
   float       heat = HEAT * unit;
 
   MoveNearby(crew, &c);
-  for (int cycle = 0, fruitless = 0; cycle < effort.rough + effort.cycles && fruitless < PATIENCE; cycle++) {
+  for (int cycle = 0, fruitless = 0; cycle < effort.rough + zeal * effort.cycles && fruitless < zeal * PATIENCE; cycle++) {
     const int   hot = cycle < effort.rough ? 0 : HOT_STEPS, onward = hot ? hot + ONWARD_STEPS : 1, steps = hot ? onward + BACK_STEPS : 1;
     const float slope = Slope(c.cut);
 
