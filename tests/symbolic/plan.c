@@ -121,8 +121,8 @@ static PetscErrorCode ExpectSameForThreads(Mat A, Case c, IS order, Mat *F)
     PetscCall(Analyse(A, c, order, MATSOLVERSALVO, &G));
     ListTables(PlanOf(G), tables);
     FOR_EACH(t, tables) {
-      Expect(tables[t].bytes == alone[t].bytes && !memcmp(tables[t].data, alone[t].data, alone[t].bytes), "%d threads change the %s",
-             threads[k], tables[t].name);
+      Expect(tables[t].bytes == alone[t].bytes && (!alone[t].bytes || !memcmp(tables[t].data, alone[t].data, alone[t].bytes)),
+             "%d threads change the %s", threads[k], tables[t].name);
     }
     Expect(PlanOf(G)->flops == PlanOf(*F)->flops, "%d threads change the flops", threads[k]);
     PetscCall(MatDestroy(&G));
