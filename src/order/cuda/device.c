@@ -4,6 +4,8 @@
 
 #define TWINLESS_DEGREE 32 /* a graph with more edges to a vertex most likely has twins */
 
+#define SPARE_BYTES (1 << 18) /* of scratch, for the boards and jobs of later rounds */
+
 #define MIDDLING_BLOCK 256 /* threads */
 #define ENOUGH_BLOCKS  4   /* for a job */
 
@@ -43,7 +45,7 @@ static PetscErrorCode GrowScratch(Device *device, size_t bytes)
   PetscFunctionBegin;
   if (bytes <= device->scratchBytes) PetscFunctionReturn(PETSC_SUCCESS);
   SalvoCallCUDA(cudaFree(device->scratch));
-  device->scratch = Allocate(device, device->scratchBytes = bytes + bytes / 8);
+  device->scratch = Allocate(device, device->scratchBytes = bytes + bytes / 32 + SPARE_BYTES);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
