@@ -18,6 +18,19 @@ static PetscErrorCode Analyse(Mat A, const char *ordering, MatSalvoInfo *info)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Salvo's order takes at most that many times the flops of METIS's. */
+static PetscErrorCode ExpectFlops(Mat A, double most, MatSalvoInfo *own)
+{
+  MatSalvoInfo metis;
+
+  PetscFunctionBeginUser;
+  PetscCall(Analyse(A, "metis", &metis));
+  PetscCall(Analyse(A, "dissection", own));
+  Expect(!strcmp(own->ordering, "dissection") && !strcmp(metis.ordering, "metis"), "ordered by %s and %s", own->ordering, metis.ordering);
+  Expect(own->flops <= most * metis.flops, "%.3g flops, against METIS's %.3g", own->flops, metis.flops);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Fill(void)
 {
   const char *const names[] = {"poisson2d:90", "poisson3d:20", "box3d:16", "solid3d:10",  "tri:20000",       "tet:6000",
@@ -25,18 +38,15 @@ static PetscErrorCode Fill(void)
 
   PetscFunctionBeginUser;
   FOR_EACH(k, names) {
-    MatSalvoInfo metis, own, again;
+    MatSalvoInfo own, again;
     Mat          A;
 
     Describe("%s", names[k]);
     PetscCall(WorkloadCreate(names[k], &A));
     omp_set_num_threads(1);
-    PetscCall(Analyse(A, "dissection", &own));
+    PetscCall(ExpectFlops(A, 1.2, &own));
     omp_set_num_threads(5);
-    PetscCall(Analyse(A, "metis", &metis));
     PetscCall(Analyse(A, "dissection", &again));
-    Expect(!strcmp(own.ordering, "dissection") && !strcmp(metis.ordering, "metis"), "ordered by %s and %s", own.ordering, metis.ordering);
-    Expect(own.flops <= 1.2 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
     Expect(own.flops == again.flops && own.fronts == again.fronts, "the analysis differs with more threads");
     PetscCall(MatSetOption(A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
     PetscCall(MatShift(A, 1e4)); /* rmat has no diagonal */
@@ -52,7 +62,7 @@ static PetscErrorCode HighOrder(void)
   enum { ELEMENTS = 10, SIDE = 3 * ELEMENTS + 1, NODES = 64 };
   PetscScalar  ones[NODES * NODES];
   PetscInt     nodes[NODES];
-  MatSalvoInfo metis, own;
+  MatSalvoInfo own;
   Mat          A;
 
   PetscFunctionBeginUser;
@@ -66,9 +76,7 @@ static PetscErrorCode HighOrder(void)
   }
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(Analyse(A, "metis", &metis));
-  PetscCall(Analyse(A, "dissection", &own));
-  Expect(own.flops <= 1.3 * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+  PetscCall(ExpectFlops(A, 1.3, &own));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -84,14 +92,12 @@ static PetscErrorCode LongLinks(void)
 
   PetscFunctionBeginUser;
   FOR_EACH(k, cases) {
-    MatSalvoInfo metis, own;
+    MatSalvoInfo own;
     Mat          A;
 
     Describe("%s", cases[k].name);
     PetscCall(LinkedWorkloadCreate(cases[k].name, cases[k].links, &A));
-    PetscCall(Analyse(A, "metis", &metis));
-    PetscCall(Analyse(A, "dissection", &own));
-    Expect(own.flops <= cases[k].most * metis.flops, "%.3g flops, against METIS's %.3g", own.flops, metis.flops);
+    PetscCall(ExpectFlops(A, cases[k].most, &own));
     PetscCall(ExpectFactors(A, MAT_FACTOR_CHOLESKY));
     PetscCall(MatDestroy(&A));
   }
