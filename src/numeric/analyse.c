@@ -52,7 +52,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   PetscCall(SalvoPlanDestroy(&solver->plan));
   PetscCall(SalvoMirrorsCreate(pattern, solver->matrix.symmetric, order ? order : &solver->grouping, &mirrors));
   if (!order) PetscCall(ReduceFill(solver, &mirrors, &found));
-  PetscCall(SalvoPlanCreate(pattern, &mirrors, order ? order : &found, solver->matrix.symmetric, &solver->plan));
+  PetscCall(SalvoPlanCreate(pattern, solver->matrix.kept, &mirrors, order ? order : &found, solver->matrix.symmetric, &solver->plan));
   PetscCall(SalvoMirrorsDestroy(&mirrors));
   PetscCall(SalvoOrderDestroy(&found));
   solver->planResident = PETSC_FALSE;
@@ -184,6 +184,7 @@ PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matri
     for (SalvoIndex k = 0; k < n; k++) s->grouping.row[given->column[k]] = given->row[k];
   }
   PetscCall(SalvoChooseOrdering(s));
+  if (s->matrix.symmetric) PetscCall(SalvoPatternFold(&s->matrix.pattern, &s->matrix.kept));
   if (values) PetscCall(MatchIfWeak(s, values));
   PetscCall(SalvoSolverReplan(s, NULL));
   PetscCall(SalvoChooseBackend(s));
@@ -195,6 +196,7 @@ PetscErrorCode SalvoMatrixDestroy(SalvoMatrix *matrix)
   PetscFunctionBegin;
   PetscCall(SalvoPatternDestroy(&matrix->pattern));
   PetscCall(PetscFree(matrix->source));
+  PetscCall(PetscFree(matrix->kept));
   PetscCall(PetscFree(matrix->image));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

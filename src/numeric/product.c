@@ -67,7 +67,7 @@ static PetscErrorCode SetUpExpansion(SalvoSolver *s, SalvoProduct *product)
   const SalvoCsr csr = CsrOf(s->matrix.symmetric ? &s->matrix.pattern : &transpose);
 
   PetscCall(
-      SalvoUpload(&s->engine, &s->held.expansionSource, s->matrix.symmetric ? s->plan.kept : source, csr.entries * sizeof(SalvoIndex)));
+      SalvoUpload(&s->engine, &s->held.expansionSource, s->matrix.symmetric ? s->matrix.kept : source, csr.entries * sizeof(SalvoIndex)));
   PetscCall(SalvoProductUpload(&s->engine, &csr, product));
   PetscCall(SalvoPatternDestroy(&transpose));
   PetscCall(PetscFree(source));

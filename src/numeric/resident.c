@@ -28,7 +28,7 @@ static PetscErrorCode MakePlanResident(SalvoSolver *s)
 {
   const SalvoPlan *plan = &s->plan;
   SalvoEngine     *engine = &s->engine;
-  const int        apart = plan->position[0] != plan->position[1];
+  const int        apart = !SalvoPlanIsAligned(plan);
 
   PetscFunctionBegin;
   if (s->planResident) PetscFunctionReturn(PETSC_SUCCESS);

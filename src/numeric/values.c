@@ -8,9 +8,9 @@ typedef enum { LIST_ROWS, LIST_COLUMNS, LIST_SOURCES, LIST_IMAGES, LIST_DIAGONAL
 static PetscErrorCode UploadList(SalvoSolver *s, List what, SalvoIndex *list, SalvoBuffer *buffer)
 {
   const SalvoPattern *A = &s->matrix.pattern;
-  const SalvoIndex   *kept = s->plan.kept, *from = what == LIST_COLUMNS  ? A->column
-                                                   : what == LIST_IMAGES ? s->matrix.image
-                                                                         : s->matrix.source;
+  const SalvoIndex   *kept = s->matrix.kept, *from = what == LIST_COLUMNS  ? A->column
+                                                     : what == LIST_IMAGES ? s->matrix.image
+                                                                           : s->matrix.source;
 
   PetscFunctionBegin;
 #pragma omp parallel for num_threads(SalvoThreadsFor(s->plan.entryCount))
@@ -130,9 +130,9 @@ PetscErrorCode SalvoSolverGetHostValues(SalvoSolver *s, SalvoScalar **values)
   PetscCall(SalvoMallocDense(A->start[A->n], values));
   PetscCall(SalvoDownload(&s->engine, *values, s->held.values.data, s->plan.entryCount * sizeof(**values)));
   /* In place, since kept[e] <= e. */
-  for (SalvoIndex i = A->n - 1; s->plan.kept && i >= 0; i--) {
+  for (SalvoIndex i = A->n - 1; s->matrix.kept && i >= 0; i--) {
     for (SalvoIndex e = A->start[i + 1] - 1; e >= A->start[i]; e--)
-      (*values)[e] = SalvoConjIf(s->hermitian && A->column[e] < i, (*values)[s->plan.kept[e]]);
+      (*values)[e] = SalvoConjIf(s->hermitian && A->column[e] < i, (*values)[s->matrix.kept[e]]);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

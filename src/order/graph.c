@@ -54,12 +54,12 @@ static void ListNeighbours(const Side sides[2], const SalvoOrder *order, int thr
   for (int t = 0; t < threads; t++) ListChunk(sides, order, t, threads, marks, graph, first[t]);
 }
 
-/* Its vertices are the nodes of order. Neighbours are not sorted. If the pattern and the order are both symmetric, the order may leave
-   rows out, provided that it has no pairs. */
-PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order, SalvoPattern *graph)
+/* Its vertices are the nodes of order. Neighbours are not sorted. transpose is NULL if the pattern and the order are both symmetric;
+   such an order may leave rows out, provided that it has no pairs. */
+PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoPattern *transpose, const SalvoOrder *order, SalvoPattern *graph)
 {
   const int   threads = SalvoThreadsFor(pattern->start[pattern->n]);
-  const bool  symmetric = mirrors->aligned;
+  const bool  symmetric = !transpose;
   SalvoIndex *columnNode, *marks = NULL;
 
   PetscFunctionBegin;
@@ -68,7 +68,7 @@ PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoMirrors 
   if (!symmetric || order->nodes < order->n) PetscCall(SalvoMallocDense((size_t)threads * order->nodes, &marks));
 
   SalvoIndex *const rowNode = symmetric ? columnNode : columnNode + pattern->n;
-  const Side        sides[2] = {{pattern, order->row, columnNode}, {symmetric ? NULL : &mirrors->transpose, order->column, rowNode}};
+  const Side        sides[2] = {{pattern, order->row, columnNode}, {transpose, order->column, rowNode}};
 
 #pragma omp parallel for num_threads(SalvoThreadsFor(order->n))
   for (SalvoIndex v = 0; v < order->nodes; v++) {

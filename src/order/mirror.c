@@ -39,7 +39,7 @@ static void CountLower(const SalvoPattern *A, int threads, SalvoIndex *lower)
   for (SalvoIndex i = 1; i < A->n; i++) lower[i] += lower[i - 1];
 }
 
-static PetscErrorCode PairEntries(const SalvoPattern *A, PetscBool symmetric, SalvoIndex **to, bool *allPaired)
+static PetscErrorCode PairEntries(const SalvoPattern *A, PetscBool fold, SalvoIndex **to, bool *allPaired)
 {
   const int   threads = SalvoThreadsFor(A->start[A->n]);
   SalvoIndex *next, *lower = NULL;
@@ -49,7 +49,7 @@ static PetscErrorCode PairEntries(const SalvoPattern *A, PetscBool symmetric, Sa
   PetscFunctionBegin;
   PetscCall(SalvoMallocDense(A->start[A->n], to));
   PetscCall(SalvoMallocDense(A->n, &next));
-  if (symmetric) PetscCall(SalvoMallocDense(A->n, &lower));
+  if (fold) PetscCall(SalvoMallocDense(A->n, &lower));
   if (lower) CountLower(A, threads, lower);
 #pragma omp parallel for num_threads(threads) reduction(+ : excess) reduction(|| : missing)
   for (int t = 0; t < threads; t++)
@@ -60,17 +60,28 @@ static PetscErrorCode PairEntries(const SalvoPattern *A, PetscBool symmetric, Sa
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For each entry of a symmetric pattern: its number in the upper triangle, or its mirror image's. */
+PetscErrorCode SalvoPatternFold(const SalvoPattern *pattern, SalvoIndex **kept)
+{
+  bool symmetric;
+
+  PetscFunctionBegin;
+  PetscCall(PairEntries(pattern, PETSC_TRUE, kept, &symmetric));
+  PetscCheck(symmetric, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A symmetric matrix needs a symmetric pattern");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* They hold for any order that takes the same pivots. */
 PetscErrorCode SalvoMirrorsCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order, SalvoMirrors *mirrors)
 {
   PetscBool alike;
 
   PetscFunctionBegin;
-  *mirrors = (SalvoMirrors){};
+  *mirrors = (SalvoMirrors){.aligned = symmetric};
   PetscCall(PetscArraycmp(order->row, order->column, order->n, &alike));
-  if (alike) PetscCall(PairEntries(pattern, symmetric, symmetric ? &mirrors->kept : &mirrors->source, &mirrors->aligned));
+  PetscCheck(alike || !symmetric, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A symmetric matrix needs a symmetric order");
+  if (alike && !symmetric) PetscCall(PairEntries(pattern, PETSC_FALSE, &mirrors->source, &mirrors->aligned));
   if (mirrors->aligned) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(!symmetric, PETSC_COMM_SELF, PETSC_ERR_PLIB, "A symmetric matrix needs a symmetric pattern and order");
   PetscCall(PetscFree(mirrors->source));
   PetscCall(SalvoPatternTranspose(pattern, &mirrors->transpose, &mirrors->source));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,6 +92,5 @@ PetscErrorCode SalvoMirrorsDestroy(SalvoMirrors *mirrors)
   PetscFunctionBegin;
   PetscCall(SalvoPatternDestroy(&mirrors->transpose));
   PetscCall(PetscFree(mirrors->source));
-  PetscCall(PetscFree(mirrors->kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

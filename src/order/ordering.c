@@ -141,7 +141,7 @@ static PetscErrorCode OrderGraph(const SalvoPattern *pattern, const SalvoMirrors
 
   const SalvoIndex *nodeStart = runs.start ? runs.start : order->start;
 
-  PetscCall(SalvoGraphCreate(pattern, mirrors, runs.start ? &runs.heads : order, &graph));
+  PetscCall(SalvoGraphCreate(pattern, mirrors->aligned ? NULL : &mirrors->transpose, runs.start ? &runs.heads : order, &graph));
   PetscCall(SalvoRepeatsRemove(&graph, nodeStart, &repeats));
   if (repeats.count) nodeStart = repeats.nodeStart;
   PetscCall(PetscLogEventEnd(SALVO_Graph, 0, 0, 0, 0));

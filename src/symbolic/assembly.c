@@ -42,7 +42,7 @@ static SalvoIndex ListRows(const Desk *desk, const SalvoFront *front)
 
 static void InsertPairs(const Desk *desk, SalvoIndex pairs)
 {
-  for (SalvoIndex k = 0; k < pairs; k++) Insert(desk, desk->pairs[k].later);
+  for (const Pair *pair = SalvoOwnPairs(desk), *end = pair + pairs; pair < end; pair++) Insert(desk, pair->later);
 }
 
 /* The set has the rows of A's entries. A front is narrow only if its whole subtree is, so that the narrow ones can all run first. */
@@ -170,7 +170,7 @@ PetscErrorCode SalvoPlanAssembly(SalvoPlanner *p)
     const int       t = omp_get_thread_num();
     uint64_t *const set = memset(sets + t * allWords, 0, allWords * sizeof(*sets));
     SalvoIndex     *own = indices + t * (n + mostRows);
-    const Desk      desk = {p, {set, set + words[0], set + words[0] + words[1]}, own, own + n, pairs + t * mostPairs, pairs, mostPairs};
+    const Desk      desk = {p, {set, set + words[0], set + words[0] + words[1]}, own, own + n, pairs, mostPairs};
 
 #pragma omp for schedule(dynamic, PetscMax(plan->frontCount / (TURNS * threads), 1))
     for (SalvoIndex f = 0; f < plan->frontCount; f++) {

@@ -24,16 +24,16 @@ static PetscErrorCode FindRows(const SalvoPattern *pattern, const SalvoPlan *pla
 {
   const SalvoIndex n = pattern->n;
   SalvoOrder       unpaired = {.n = n, .nodes = n, .row = plan->order.row, .column = plan->order.column};
-  SalvoMirrors     mirrors;
-  SalvoPattern     graph;
-  SalvoIndex      *parent, *visitor;
+  SalvoPattern     graph, transpose = {};
+  SalvoIndex      *parent, *visitor, *source = NULL;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(n + 1, &unpaired.start, n, &parent, n, &visitor));
   for (SalvoIndex k = 0; k <= n; k++) unpaired.start[k] = k;
-  PetscCall(SalvoMirrorsCreate(pattern, plan->symmetric, &unpaired, &mirrors));
-  PetscCall(SalvoGraphCreate(pattern, &mirrors, &unpaired, &graph));
-  PetscCall(SalvoMirrorsDestroy(&mirrors));
+  if (!SalvoPlanIsAligned(plan)) PetscCall(SalvoPatternTranspose(pattern, &transpose, &source));
+  PetscCall(SalvoGraphCreate(pattern, transpose.start ? &transpose : NULL, &unpaired, &graph));
+  PetscCall(SalvoPatternDestroy(&transpose));
+  PetscCall(PetscFree(source));
   PetscCall(PetscCalloc1(n + 1, &columns->start));
   WalkRows(&graph, parent, visitor, columns);
 

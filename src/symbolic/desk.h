@@ -1,6 +1,7 @@
 /* What a thread needs to lay out a front. */
 #pragma once
 
+#include <omp.h>
 #include "planner.h"
 
 #define TIERS 3  /* of a set of positions */
@@ -16,12 +17,18 @@ typedef struct {
 /* One thread's. It touches only the parts for the positions that it meets. */
 typedef struct {
   const SalvoPlanner *p;
-  uint64_t           *set[TIERS];       /* a bit for each position, and above that for each word in use; empty between fronts */
-  SalvoIndex         *rowOf;            /* [n] by position */
-  SalvoIndex         *cells;            /* by row: its strip and its row there */
-  Pair               *pairs, *allPairs; /* its own, among those of all threads */
-  size_t              mostPairs;        /* of each */
+  uint64_t           *set[TIERS]; /* a bit for each position, and above that for each word in use; empty between fronts */
+  SalvoIndex         *rowOf;      /* [n] by position */
+  SalvoIndex         *cells;      /* by row: its strip and its row there */
+  Pair               *pairs;      /* of all threads */
+  size_t              mostPairs;  /* of each */
 } Desk;
+
+/* The calling thread's, which need not be the desk's owner. */
+static inline Pair *SalvoOwnPairs(const Desk *desk)
+{
+  return desk->pairs + omp_get_thread_num() * desk->mostPairs;
+}
 
 /* entries.c */
 PETSC_INTERN SalvoIndex SalvoListPairs(const Desk *desk, const SalvoFront *front, SalvoIndex begin, SalvoIndex stop);

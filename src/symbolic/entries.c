@@ -1,5 +1,4 @@
 /* Finds the entries of A that a front assembles, and sorts them by tile. */
-#include <omp.h>
 #include "desk.h"
 
 #define MOST_SHARES 64 /* of one front; more than there are threads, since earlier strips hold more entries */
@@ -11,8 +10,8 @@ SalvoIndex SalvoListPairs(const Desk *desk, const SalvoFront *front, SalvoIndex 
   const SalvoPlan    *plan = p->plan;
   const SalvoPattern  A = *p->pattern, T = p->mirrors.transpose;
   const bool          aligned = p->mirrors.aligned;
-  const SalvoIndex   *kept = plan->kept, *mirror = aligned ? p->mirrors.source : NULL, *position = plan->position[1];
-  Pair               *pair = desk->pairs;
+  const SalvoIndex   *kept = p->kept, *mirror = aligned ? p->mirrors.source : NULL, *position = plan->position[1];
+  Pair               *pair = SalvoOwnPairs(desk);
 
   for (SalvoIndex pivot = begin, k = front->first + begin; pivot < stop; pivot++, k++) {
     const SalvoIndex i = plan->order.row[k], j = plan->order.column[k];
@@ -31,7 +30,7 @@ SalvoIndex SalvoListPairs(const Desk *desk, const SalvoFront *front, SalvoIndex 
       pair += later >= k;
     }
   }
-  return (SalvoIndex)(pair - desk->pairs);
+  return (SalvoIndex)(pair - SalvoOwnPairs(desk));
 }
 
 /* The pairs are those of the column strips from begin to stop - 1, whose entries start at entry. Turns the pairs into cells, readies the
@@ -45,7 +44,7 @@ static SalvoIndex CountEntries(const Desk *desk, SalvoIndex f, SalvoIndex begin,
 
   if (!begin) start[0] = entry;
   memset(start + first + 1, 0, sizeof(*start) * tiles);
-  for (Pair *pair = desk->pairs, *end = pair + pairs; pair < end; pair++) {
+  for (Pair *pair = SalvoOwnPairs(desk), *end = pair + pairs; pair < end; pair++) {
     const SalvoIndex down = pair->later = desk->cells[desk->rowOf[pair->later]], across = pair->pivot = desk->cells[pair->pivot];
     SalvoIndex      *counts = start + 1 + SalvoTileNumber(&front, down >> SHIFT, across >> SHIFT, sides);
 
@@ -68,7 +67,7 @@ static void PlaceEntries(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
   SalvoIndex *restrict const start = desk->p->tileStart + desk->p->firstTile[f], *restrict const sources = plan->sources;
   SalvoPlace *restrict const places = plan->places;
 
-  for (const Pair *pair = desk->pairs, *end = pair + pairs; pair < end; pair++) {
+  for (const Pair *pair = SalvoOwnPairs(desk), *end = pair + pairs; pair < end; pair++) {
     const SalvoIndex down = pair->later, across = pair->pivot;
     const uint8_t    i = down & MASK, j = across & MASK;
     const bool       diagonal = down >> SHIFT == across >> SHIFT;
@@ -95,36 +94,39 @@ void SalvoSortPairs(const Desk *desk, SalvoIndex f, SalvoIndex pairs)
 
 /* Places the entries of one share of the column strips from entry on, or only counts them. Returns their end. Any thread may do this, with
    the rows on the owner's desk. */
-static SalvoIndex SortShare(Desk desk, SalvoIndex f, int share, int shares, SalvoIndex entry, bool place)
+static SalvoIndex SortShare(const Desk *desk, SalvoIndex f, int share, int shares, SalvoIndex entry, bool place)
 {
-  const SalvoFront *front = &desk.p->plan->fronts[f];
+  const SalvoFront *front = &desk->p->plan->fronts[f];
   const SalvoIndex  begin = SalvoChunkStart(front->pivotStrips, share, shares),
                     stop = SalvoChunkStart(front->pivotStrips, share + 1, shares);
 
-  desk.pairs = desk.allPairs + omp_get_thread_num() * desk.mostPairs;
-  for (SalvoIndex strip = begin, first = SalvoLowerBound(desk.cells, front->pivots, begin << SHIFT), end; strip < stop;
+  for (SalvoIndex strip = begin, first = SalvoLowerBound(desk->cells, front->pivots, begin << SHIFT), end; strip < stop;
        strip++, first = end) {
-    end = SalvoStripEnd(desk.p, front, first);
+    end = SalvoStripEnd(desk->p, front, first);
 
-    const SalvoIndex pairs = SalvoListPairs(&desk, front, first, end);
+    const SalvoIndex pairs = SalvoListPairs(desk, front, first, end);
 
-    entry = CountEntries(&desk, f, strip, strip + 1, pairs, entry);
-    if (place) PlaceEntries(&desk, f, pairs);
+    entry = CountEntries(desk, f, strip, strip + 1, pairs, entry);
+    if (place) PlaceEntries(desk, f, pairs);
   }
   return entry;
 }
 
-/* A front with more than one thread's part of A is shared out. The last share needs no counting, so a single one takes one pass. */
+/* A front with more than one thread's part of A is shared out. The last share needs no counting. */
 void SalvoSortByStrips(const Desk *desk, SalvoIndex f)
 {
   const SalvoPlanner *p = desk->p;
   const SalvoOffset   part = (SalvoOffset)(p->entryStart[f + 1] - p->entryStart[f]) * p->threads;
-  const int           shares = part > p->plan->entryCount ? PetscMin(MOST_SHARES, p->plan->fronts[f].pivotStrips) : 1;
+  const int           shares = PetscMin(MOST_SHARES, p->plan->fronts[f].pivotStrips);
   SalvoIndex          first[MOST_SHARES] = {p->entryStart[f]};
 
+  if (part <= p->plan->entryCount) {
+    SortShare(desk, f, 0, 1, first[0], true);
+    return;
+  }
 #pragma omp taskloop shared(first) grainsize(1)
-  for (int k = 1; k < shares; k++) first[k] = SortShare(*desk, f, k - 1, shares, 0, false);
+  for (int k = 1; k < shares; k++) first[k] = SortShare(desk, f, k - 1, shares, 0, false);
   for (int k = 1; k < shares; k++) first[k] += first[k - 1];
 #pragma omp taskloop shared(first) grainsize(1)
-  for (int k = 0; k < shares; k++) SortShare(*desk, f, k, shares, first[k], true);
+  for (int k = 0; k < shares; k++) SortShare(desk, f, k, shares, first[k], true);
 }

@@ -23,15 +23,15 @@ PetscErrorCode SalvoIndexCast(SalvoOffset count, SalvoIndex *index)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. It takes mirrors->kept. */
-PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, SalvoMirrors *mirrors, const SalvoOrder *order, PetscBool symmetric,
-                               SalvoPlan *plan)
+/* Works on the pattern of A + A^T after order's permutations. The plan is the same for any number of threads. A symmetric matrix
+   comes with kept, from SalvoPatternFold(). */
+PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoIndex *kept, const SalvoMirrors *mirrors, const SalvoOrder *order,
+                               PetscBool symmetric, SalvoPlan *plan)
 {
-  SalvoPlanner p = {plan, pattern, order, *mirrors, .threads = SalvoThreadsFor(pattern->start[pattern->n])};
+  SalvoPlanner p = {plan, pattern, kept, order, *mirrors, .threads = SalvoThreadsFor(pattern->start[pattern->n])};
 
   PetscFunctionBegin;
-  *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n, .kept = mirrors->kept};
-  mirrors->kept = NULL;
+  *plan = (SalvoPlan){.symmetric = symmetric, .order.n = order->n};
   PetscCall(PetscLogEventBegin(SALVO_Tree, 0, 0, 0, 0));
   PetscCall(SalvoPlanTree(&p));
   PetscCall(SalvoPlanCounts(&p));
@@ -64,12 +64,11 @@ PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, SalvoMirrors *mirror
 
 PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan)
 {
-  void *arrays[] = {plan->order.row, plan->position[0], plan->kept,   plan->fronts,  plan->children,
-                    plan->borders,   plan->maps,        plan->strips, plan->sources, plan->places,
-                    plan->sequence,  plan->levelStart,  plan->tasks,  plan->stages,  plan->steps};
+  void *arrays[] = {plan->order.row, plan->position[0], plan->fronts,   plan->children,   plan->borders, plan->maps,   plan->strips,
+                    plan->sources,   plan->places,      plan->sequence, plan->levelStart, plan->tasks,   plan->stages, plan->steps};
 
   PetscFunctionBegin;
-  if (plan->position[1] != plan->position[0]) PetscCall(PetscFree(plan->position[1]));
+  if (!SalvoPlanIsAligned(plan)) PetscCall(PetscFree(plan->position[1]));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) PetscCall(PetscFree(arrays[k]));
   *plan = (SalvoPlan){};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -35,6 +35,7 @@ enum {
 typedef struct {
   SalvoPlan          *plan;
   const SalvoPattern *pattern;
+  const SalvoIndex   *kept; /* or NULL */
   const SalvoOrder   *order;
   SalvoMirrors        mirrors;
   int                 threads, chunks;

@@ -23,7 +23,6 @@ typedef struct {
   bool         aligned;   /* the pattern is symmetric, and the order permutes rows and columns alike */
   SalvoPattern transpose; /* unless aligned */
   SalvoIndex  *source;    /* [entries] for LU: where each entry of the transpose is in A */
-  SalvoIndex  *kept;      /* [entries] otherwise: each entry's number, or its mirror image's, in the upper triangle */
 } SalvoMirrors;
 
 /* A transversal of largest product. Entry (i, j) times 2^(rowExponent[i] + columnExponent[j]) is at most about 1,
@@ -77,12 +76,13 @@ static inline bool SalvoRowsAreTwins(const SalvoPattern *A, SalvoIndex i, SalvoI
 }
 
 /* mirror.c */
+PETSC_INTERN PetscErrorCode SalvoPatternFold(const SalvoPattern *pattern, SalvoIndex **kept);
 PETSC_INTERN PetscErrorCode SalvoMirrorsCreate(const SalvoPattern *pattern, PetscBool symmetric, const SalvoOrder *order,
                                                SalvoMirrors *mirrors);
 PETSC_INTERN PetscErrorCode SalvoMirrorsDestroy(SalvoMirrors *mirrors);
 
 /* graph.c */
-PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoMirrors *mirrors, const SalvoOrder *order,
+PETSC_INTERN PetscErrorCode SalvoGraphCreate(const SalvoPattern *pattern, const SalvoPattern *transpose, const SalvoOrder *order,
                                              SalvoPattern *graph);
 
 /* balance.c */

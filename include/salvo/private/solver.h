@@ -34,6 +34,7 @@ typedef struct {
   PetscBool    symmetric;
   SalvoIndex  *source; /* [entries] -1 for an added entry; NULL if the caller's values are in this order */
   SalvoIndex   stored; /* how many values the caller has */
+  SalvoIndex  *kept;   /* [entries] from SalvoPatternFold(), once a solver has a symmetric matrix */
   SalvoIndex  *image;  /* [entries] or NULL: the source of each upper entry's mirror image, or -1; tells Hermitian from symmetric */
 } SalvoMatrix;
 
@@ -147,6 +148,7 @@ typedef struct {
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
   SalvoReal    shift;
+  SalvoReal    tried; /* factors up to this magnitude need no trial solve, under this plan and scaling */
   PetscInt     analyses, delayed, refinementSteps;
 } SalvoSolver;
 

@@ -10,7 +10,6 @@ typedef struct {
     SalvoIndex n, *row, *column; /* [n] position -> row and column of A */
   } order;                       /* the one given, rearranged so that each front's pivots are consecutive */
   SalvoIndex *position[2];       /* [n] row and column -> position; one array where they agree */
-  SalvoIndex *kept;              /* [entries] if symmetric: as in SalvoMirrors */
 
   SalvoFront *fronts; /* children before parents */
   SalvoChild *children;
@@ -45,9 +44,15 @@ static inline int SalvoPlanSides(const SalvoPlan *plan)
   return plan->symmetric ? 1 : 2;
 }
 
+/* As its SalvoMirrors were. */
+static inline bool SalvoPlanIsAligned(const SalvoPlan *plan)
+{
+  return plan->position[0] == plan->position[1];
+}
+
 /* plan.c */
-PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, SalvoMirrors *mirrors, const SalvoOrder *order,
-                                            PetscBool symmetric, SalvoPlan *plan);
+PETSC_INTERN PetscErrorCode SalvoPlanCreate(const SalvoPattern *pattern, const SalvoIndex *kept, const SalvoMirrors *mirrors,
+                                            const SalvoOrder *order, PetscBool symmetric, SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanDestroy(SalvoPlan *plan);
 PETSC_INTERN PetscErrorCode SalvoPlanRegisterEvents(void);
 
