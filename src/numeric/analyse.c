@@ -56,6 +56,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   PetscCall(SalvoMirrorsDestroy(&mirrors));
   PetscCall(SalvoOrderDestroy(&found));
   solver->planResident = PETSC_FALSE;
+  solver->tried = 0;
   if (!order) solver->delayed = 0;
   solver->analyses++;
   PetscCall(PetscLogEventEnd(SALVO_Analyse, 0, 0, 0, 0));
@@ -91,6 +92,7 @@ static PetscErrorCode AdoptMatching(SalvoSolver *solver, const SalvoScalar *valu
   else PetscCall(PetscMalloc1(n, &solver->base));
   PetscCall(PetscArraycpy(solver->base, matching->columnExponent, n));
   solver->matrixResident = solver->matrixResident && same;
+  if (!same) solver->tried = 0;
   *changed = !same;
   same = SalvoOrderEqual(&grouping, &solver->grouping);
   PetscCall(SalvoOrderDestroy(&solver->grouping));

@@ -6,6 +6,7 @@
 #define STABLE    SALVO_BY_PRECISION(1e2, 10) /* the factors serve without refinement, for an inertia or one half of a solve */
 #define REFINABLE SALVO_BY_PRECISION(3e2, 16) /* refinement is sure enough to converge that the factorization need not try it out */
 #define HOPELESS  SALVO_BY_PRECISION(1e7, 1e3)
+#define LEEWAY    2 /* over a magnitude that one step of refinement made up for, later factors are as good as refinable */
 
 /* A pivot is accepted if it is this fraction of the largest entry in its row and column. */
 #define THRESHOLD        0.1
@@ -174,12 +175,14 @@ static PetscErrorCode Assess(SalvoSolver *s, SalvoVerdict *verdict)
   if (s->keepTiny && s->effort < SALVO_EFFORT_SEARCH && (s->status.magnitude > REFINABLE || s->status.nulls)) *verdict = SALVO_VERDICT_BAD;
   if (*verdict == SALVO_VERDICT_BAD || !s->checked) PetscFunctionReturn(PETSC_SUCCESS);
   if ((MayHideNull(s) || MayBeScaling(s)) && s->effort < SALVO_EFFORT_STRICT_SEARCH) *verdict = SALVO_VERDICT_PASSABLE;
-  if (*verdict == SALVO_VERDICT_PASSABLE || (s->status.magnitude <= REFINABLE && !s->status.nulls)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*verdict == SALVO_VERDICT_PASSABLE || (s->status.magnitude <= PetscMax(REFINABLE, s->tried) && !s->status.nulls))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (s->status.nulls && !s->policy.nullPivots && !s->keepTiny) PetscCall(FailIfSingular(s));
   if (!s->failure) PetscCall(SalvoSolverProbe(s, &quality));
   if (SalvoFailed(s)) PetscFunctionReturn(PETSC_SUCCESS);
   *verdict = SalvoJudge(s, &quality);
   if (quality.steps > SLOW_REFINEMENT) *verdict = PetscMin(*verdict, SALVO_VERDICT_PASSABLE);
+  if (*verdict == SALVO_VERDICT_GOOD && quality.steps <= 1 && !s->status.nulls && !s->keepTiny) s->tried = LEEWAY * s->status.magnitude;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -295,7 +298,8 @@ static PetscErrorCode Refactor(SalvoSolver *s)
   s->keepTiny = PETSC_FALSE;
   if (!SalvoFailed(s)) PetscCall(RunPlan(s));
   if (s->policy.definite && s->hermitian) PetscCall(ShiftUntilDefinite(s));
-  if (s->status.nulls > expected) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
+  /* Null pivots among hopeless factors say nothing about the scaling, and a search has to follow anyway. */
+  if (s->status.nulls > expected && s->status.magnitude <= HOPELESS) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
   PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,77 @@
+static const char help[] = "Counts the costly steps that hard matrices of $SALVO_MATRICES take.\n";
+
+#include <check.h>
+#include <events.h>
+
+static PetscErrorCode ExpectCount(const char *event, int least, int most, const char *when)
+{
+  int count;
+
+  PetscFunctionBeginUser;
+  PetscCall(EventsTake(event, &count));
+  Expect(least <= count && count <= most, "%s ran %d times %s", event, count, when);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its factors grow enough to be tried out, and one step of refinement makes up for that. */
+static PetscErrorCode TriedOnce(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  FOR_EACH_FACTOR_TYPE(type) {
+    Mat A, F;
+    int earlier;
+
+    Describe("hangGlider_2, %s", MatFactorTypes[type]);
+    PetscCall(WorkloadCreate("hangGlider_2", &A));
+    PetscCall(EventsTake("SalvoCheck", &earlier));
+    PetscCall(FactorCreate(A, type, &F));
+    PetscCall(ExpectCount("SalvoCheck", 1, 1, "in the first factorization"));
+    PetscCall(MatScale(A, 1.01));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectCount("SalvoCheck", 0, 0, "in the second factorization"));
+    PetscCall(ExpectSolves(F, A));
+    PetscCall(ExpectCount("SalvoCheck", 4, INT_MAX, "in four solves"));
+    PetscCall(FactorSymbolic(F, A));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectCount("SalvoCheck", 1, 1, "after a new analysis"));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its first factors overflow, and show null pivots that no scaling is to blame for. */
+static PetscErrorCode MatchedOnce(void)
+{
+  Mat A, F;
+  int earlier;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  Describe("fd18");
+  PetscCall(WorkloadCreate("fd18", &A));
+  PetscCall(EventsTake("SalvoMatch", &earlier));
+  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+  PetscCall(ExpectCount("SalvoMatch", 1, 1, "in the first factorization"));
+  PetscCall(ExpectSolves(F, A));
+  PetscCall(MatDestroy(&F));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  const Check checks[] = {{"tried_once", TriedOnce}, {"matched_once", MatchedOnce}};
+
+  return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
+}
+
+/*TEST
+
+  test:
+    requires: matrices double
+    args: -mat_salvo_backend {{host cuda}separate output}
+    output_file: output/effort.out
+
+TEST*/
