@@ -130,9 +130,9 @@ def run(row: Row, folder: Path, salvo: bool, options: list[str]) -> Run:
     return Run(seconds, sum(iterations), backend)
 
 
-def measure(row: Row, folder: Path, samples: int, options: list[str]) -> str:
+def measure(row: Row, folder: Path, runs: int, options: list[str]) -> str:
     """The two take turns, so that a change in the machine's load falls on both."""
-    turns = [[run(row, folder, salvo, options) for salvo in (True, False)] for _ in range(samples)]
+    turns = [[run(row, folder, salvo, options) for salvo in (True, False)] for _ in range(runs)]
     ours, theirs = (1e3 * statistics.median(turn[side].seconds for turn in turns) for side in (0, 1))
     salvo, peer = turns[0]
     return (
@@ -146,19 +146,19 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("-help", action="help")
     parser.add_argument("-rows", default="", help="those whose names contain one of these words, separated by commas")
-    parser.add_argument("-samples", default=3, type=int, help="runs of which the median is taken")
+    parser.add_argument("-runs", default=3, type=int, help="runs of which the median is taken")
     args, options = parser.parse_known_args()
     rows = [row for row in ROWS if any(word in row.name for word in args.rows.split(","))]
     if not rows:
         parser.error(f"-rows matches none of {', '.join(row.name for row in ROWS)}")
-    if args.samples < 1:
-        parser.error("-samples must be at least 1")
+    if args.runs < 1:
+        parser.error("-runs must be at least 1")
 
     print(f"{'row':14} {'program':34} ranks  back end Salvo ms   its  peer        ms   its  speed-up", flush=True)
     failed = False
     for row in rows:
         try:
-            result = f"skipped: {obstacle(row)}" if obstacle(row) else measure(row, args.folder, args.samples, options)
+            result = f"skipped: {obstacle(row)}" if obstacle(row) else measure(row, args.folder, args.runs, options)
         except RuntimeError as error:
             result, failed = f"FAILED: {error}", True
         print(f"{row.name:14} {f'{row.program} {row.size}':34} {row.ranks:5}  {result}", flush=True)
