@@ -114,10 +114,10 @@ class Run:
 
 def run(row: Row, folder: Path, salvo: bool, options: list[str]) -> Run:
     words = command(row, folder, salvo) + options
-    # The ranks of MUMPS would each start a BLAS thread on every core.
+    # MUMPS gets all the cores, but its ranks would each start a BLAS thread on every one.
     threads = {"OPENBLAS_NUM_THREADS": str(max(1, len(os.sched_getaffinity(0)) // row.ranks))}
     start = time.perf_counter()
-    done = subprocess.run(words, env={**MPI, **threads, **os.environ}, capture_output=True, encoding="utf-8", check=False)
+    done = subprocess.run(words, env={**MPI, **os.environ, **threads}, capture_output=True, encoding="utf-8", check=False)
     seconds = time.perf_counter() - start
     iterations = [int(count) for count in re.findall(r"Linear solve converged due to \w+ iterations (\d+)", done.stdout)]
     backend = backends(done.stdout)
