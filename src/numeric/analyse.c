@@ -122,12 +122,13 @@ PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, 
                                 PetscBool *changed)
 {
   const uint64_t hash = HashValues(values, solver->matrix.pattern.start[solver->matrix.pattern.n]);
+  const bool     refused = hash == solver->refused.hash && !solver->policy.nullPivots;
   SalvoMatching  matching;
 
   PetscFunctionBegin;
-  *unmatchedRow = solver->matched.unmatchedRow;
+  *unmatchedRow = (refused ? solver->refused : solver->matched).unmatchedRow;
   *changed = PETSC_FALSE;
-  if (hash == solver->matched.hash && (solver->matched.balanced || !balance)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (refused || (hash == solver->matched.hash && (solver->matched.balanced || !balance))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(SALVO_Match, 0, 0, 0, 0));
   PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, balance, &matching));
   PetscCall(PetscLogEventEnd(SALVO_Match, 0, 0, 0, 0));
@@ -135,10 +136,8 @@ PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, 
   if (matching.unmatchedRow < 0 || solver->policy.nullPivots) {
     PetscCall(AdoptMatching(solver, values, &matching, changed));
     if (balance || solver->matched.balanced) SalvoRelease(&solver->engine, &solver->held.probe, 1);
-    solver->matched.hash = hash;
-    solver->matched.balanced = balance;
-    solver->matched.unmatchedRow = matching.unmatchedRow;
-  }
+    solver->matched = (typeof(solver->matched)){hash, balance, matching.unmatchedRow};
+  } else solver->refused = (typeof(solver->refused)){hash, balance, matching.unmatchedRow};
   PetscCall(SalvoMatchingDestroy(&matching));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -41,22 +41,25 @@ static PetscErrorCode TriedOnce(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Its first factors overflow, and show null pivots that no scaling is to blame for. */
+/* The first factors of fd18 overflow, and show null pivots that no scaling is to blame for. laser is structurally singular. */
 static PetscErrorCode MatchedOnce(void)
 {
-  Mat A, F;
-  int earlier;
-
   PetscFunctionBeginUser;
   PetscCall(PetscLogDefaultBegin());
-  Describe("fd18");
-  PetscCall(WorkloadCreate("fd18", &A));
-  PetscCall(EventsTake("SalvoMatch", &earlier));
-  PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
-  PetscCall(ExpectCount("SalvoMatch", 1, 1, "in the first factorization"));
-  PetscCall(ExpectSolves(F, A));
-  PetscCall(MatDestroy(&F));
-  PetscCall(MatDestroy(&A));
+  for (int singular = 0; singular < 2; singular++) {
+    const char *name = singular ? "laser" : "fd18";
+    Mat         A, F;
+    int         earlier;
+
+    Describe("%s", name);
+    PetscCall(WorkloadCreate(name, &A));
+    PetscCall(EventsTake("SalvoMatch", &earlier));
+    PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+    PetscCall(ExpectCount("SalvoMatch", 1, 1, "in the first factorization"));
+    PetscCall(singular ? ExpectFailed(F) : ExpectSolves(F, A));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -121,10 +121,10 @@ typedef struct {
   SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
   SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
   struct {
-    uint64_t   hash; /* of the values that base and grouping were made for, or 0 */
+    uint64_t   hash; /* of the values that a matching was made for, or 0 */
     PetscBool  balanced;
     SalvoIndex unmatchedRow; /* or -1 */
-  } matched;
+  } matched, refused;        /* the latter was incomplete, and not taken up */
   SalvoPlan    plan;
   SalvoColumns columns; /* empty unless it replaces the plan's fronts */
 
