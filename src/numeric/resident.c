@@ -87,7 +87,7 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, PetscBool forSearch)
   s->factors.arena = s->planned.arena.data;
   s->factors.blocks = s->plan.detached && !forSearch ? (SalvoScalar *)s->held.work.data - s->plan.factorSize : s->factors.arena;
   s->factors.hermitian = s->hermitian;
-  s->factors.columns = s->columns.start ? &s->columns : NULL;
+  s->factors.columns = s->columns.start && !forSearch ? &s->columns : NULL;
 
   const Counters    counters = CountersOf(s);
   const SalvoValues values = {
@@ -103,7 +103,8 @@ PetscErrorCode SalvoSolverScale(SalvoSolver *s, PetscBool forSearch)
       .exponent = counters.exponent,
       .values = s->held.values.data,
       .sources = s->planned.sources.data,
-      .scaled = s->factors.blocks + (forSearch ? 0 : s->plan.arenaSize - s->plan.entryCount),
+      .scaled = forSearch || s->factors.columns ? s->factors.arena : s->factors.blocks + s->plan.arenaSize - s->plan.entryCount,
+      .columns = s->factors.columns,
       .scale = {s->held.scales.data, (SalvoReal *)s->held.scales.data + (s->matrix.symmetric ? 0 : n)},
       .status = counters.status,
   };

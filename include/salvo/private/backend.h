@@ -33,18 +33,19 @@ typedef unsigned long long SalvoClock;
 
 /* The private copy of A and its scaled form. Of a symmetric matrix, the upper triangle. */
 typedef struct {
-  SalvoIndex        n, entries;
-  bool              symmetric, hermitian;
-  const SalvoIndex *row, *column; /* [entries] */
-  const SalvoIndex *position;     /* [n] of the rows */
-  const SalvoIndex *diagonal;     /* [n] if symmetric: each row's diagonal entry */
-  const SalvoIndex *base;         /* [n] exponents of a matching's column scaling, or NULL */
-  SalvoIndex       *exponent;     /* [n] zeroed workspace */
-  SalvoScalar      *values;       /* [entries] */
-  const SalvoIndex *sources;      /* [entries] in the plan's order */
-  SalvoScalar      *scaled;       /* [entries] in the same */
-  SalvoReal        *scale[2];     /* [n] powers of two, for rows and for columns */
-  SalvoStatus      *status;
+  SalvoIndex          n, entries;
+  bool                symmetric, hermitian;
+  const SalvoIndex   *row, *column; /* [entries] */
+  const SalvoIndex   *position;     /* [n] of the rows */
+  const SalvoIndex   *diagonal;     /* [n] if symmetric: each row's diagonal entry */
+  const SalvoIndex   *base;         /* [n] exponents of a matching's column scaling, or NULL */
+  SalvoIndex         *exponent;     /* [n] zeroed workspace */
+  SalvoScalar        *values;       /* [entries] */
+  const SalvoIndex   *sources;      /* [entries] in the plan's order */
+  SalvoScalar        *scaled;       /* [entries] in the same */
+  const SalvoColumns *columns;      /* or NULL. With them, scaled is the arena, and the entries go to their places in it. */
+  SalvoReal          *scale[2];     /* [n] powers of two, for rows and for columns */
+  SalvoStatus        *status;
 } SalvoValues;
 
 /* to[e] = from[source[e]], or 0 where that index is negative. */

@@ -62,14 +62,12 @@ typedef struct {
 /* The stages of the forward sweep. Those of the backward one follow, in reverse. */
 enum { SALVO_SWEEP_CROWDED, SALVO_SWEEP_NARROW, SALVO_SWEEP_WIDE, SALVO_SWEEP_STAGES = 6 };
 
-/* The other layout, which only the host uses: the factors by columns, without fronts. Each entry is stored once for each side, with the
-   values that fronts of one pivot would have. */
+/* The other layout, which only the host uses: the factors by columns, without fronts. Each entry is stored once for each side. */
 typedef struct {
-  SalvoIndex *start;   /* [n + 1] a column's first entry is its diagonal one */
+  SalvoIndex *start;   /* [n + 1] each column follows those that update it, and begins with its diagonal entry */
   SalvoIndex *rows;    /* [start[n]] positions, ascending in each column */
   SalvoIndex *targets; /* the entry that each pair of a column's other entries updates, by the pair's upper and then its lower one */
-  SalvoIndex *places;  /* [entries] in the arena, of the scaled entries of A */
-  SalvoIndex  entries;
+  SalvoIndex *places;  /* in the arena, of each entry of A or of its upper triangle */
 } SalvoColumns;
 
 /* Even, so that every column can be copied 16 bytes at a time. */

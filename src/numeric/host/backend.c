@@ -81,10 +81,12 @@ static inline __attribute__((always_inline)) void ScaleAs(SalvoValues v, bool sy
   for (int side = 0; side < (v.symmetric ? 1 : 2); side++) {
     for (SalvoIndex i = 0; i < v.n; i++) v.scale[side][i] = SalvoScale(&v, side, i);
   }
+  if (v.columns) memset(v.scaled, 0, sizeof(*v.scaled) * (v.symmetric ? 1 : 2) * v.columns->start[v.n]);
   for (SalvoIndex k = 0; k < v.entries; k++) {
-    const SalvoIndex e = v.sources[k];
+    const SalvoIndex e = v.columns ? k : v.sources[k];
+    const SalvoReal  inColumn = v.symmetric || v.base ? v.scale[1][v.column[e]] : 1;
 
-    v.scaled[k] = SalvoValueInFront(&v, e) * v.scale[1][v.column[e]] * v.scale[0][v.row[e]];
+    v.scaled[v.columns ? v.columns->places[k] : k] = SalvoValueInFront(&v, e) * inColumn * v.scale[0][v.row[e]];
   }
 }
 

@@ -234,7 +234,7 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
 
   if (columns < width) memset(work, 0, sizeof(*work) * f->n * width);
   Exchange(s, false, work, columns, width);
-  if (s->forward && f->columns) ForwardByColumns(f, !f->symmetric && in, work, width);
+  if (s->forward && f->columns) SweepByColumns(f, true, !f->symmetric && in, work, width);
   for (SalvoIndex k = 0; s->forward && k < fronts; k++) {
     if (k + FRONTS_AHEAD < fronts) PrefetchFront(f, &f->fronts[k + FRONTS_AHEAD], !f->symmetric && in);
     if (f->fronts[k].pivots) Forward(f, &f->fronts[k], !f->symmetric && in, work, part, width);
@@ -243,7 +243,7 @@ UNROLLED void Sweep(const SalvoSweeps *s, SalvoScalar *work, SalvoIndex columns,
     if (SalvoRe(f->pivots[k]) < 0) CombineRow(work + k * width, 0, -1, work + k * width, (SalvoIndex)width);
   }
   for (SalvoOffset k = 0; SalvoConjugatesBetween(s) && k < f->n * width; k++) work[k] = SalvoConj(work[k]);
-  if (s->backward && f->columns) BackwardByColumns(f, !f->symmetric && out, work, width);
+  if (s->backward && f->columns) SweepByColumns(f, false, !f->symmetric && out, work, width);
   for (SalvoIndex k = fronts - 1; s->backward && k >= 0; k--) {
     if (k >= FRONTS_AHEAD) PrefetchFront(f, &f->fronts[k - FRONTS_AHEAD], !f->symmetric && out);
     if (f->fronts[k].pivots) Backward(f, &f->fronts[k], !f->symmetric && out, work, part, width);
