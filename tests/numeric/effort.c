@@ -3,16 +3,6 @@ static const char help[] = "Counts the costly steps that hard matrices of $SALVO
 #include <check.h>
 #include <events.h>
 
-static PetscErrorCode ExpectCount(const char *event, int least, int most, const char *when)
-{
-  int count;
-
-  PetscFunctionBeginUser;
-  PetscCall(EventsTake(event, &count));
-  Expect(least <= count && count <= most, "%s ran %d times %s", event, count, when);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Its factors grow enough to be tried out, and one step of refinement makes up for that. */
 static PetscErrorCode TriedOnce(void)
 {
@@ -20,21 +10,22 @@ static PetscErrorCode TriedOnce(void)
   PetscCall(PetscLogDefaultBegin());
   FOR_EACH_FACTOR_TYPE(type) {
     Mat A, F;
-    int earlier;
+    int earlier, checks;
 
     Describe("hangGlider_2, %s", MatFactorTypes[type]);
     PetscCall(WorkloadCreate("hangGlider_2", &A));
     PetscCall(EventsTake("SalvoCheck", &earlier));
     PetscCall(FactorCreate(A, type, &F));
-    PetscCall(ExpectCount("SalvoCheck", 1, 1, "in the first factorization"));
+    PetscCall(EventsExpect("SalvoCheck", 1, "in the first factorization"));
     PetscCall(MatScale(A, 1.01));
     PetscCall(FactorNumeric(F, A));
-    PetscCall(ExpectCount("SalvoCheck", 0, 0, "in the second factorization"));
+    PetscCall(EventsExpect("SalvoCheck", 0, "in the second factorization"));
     PetscCall(ExpectSolves(F, A));
-    PetscCall(ExpectCount("SalvoCheck", 4, INT_MAX, "in four solves"));
+    PetscCall(EventsTake("SalvoCheck", &checks));
+    Expect(checks >= 4, "%d checks in four solves", checks);
     PetscCall(FactorSymbolic(F, A));
     PetscCall(FactorNumeric(F, A));
-    PetscCall(ExpectCount("SalvoCheck", 1, 1, "after a new analysis"));
+    PetscCall(EventsExpect("SalvoCheck", 1, "after a new analysis"));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));
   }
@@ -55,7 +46,7 @@ static PetscErrorCode MatchedOnce(void)
     PetscCall(WorkloadCreate(name, &A));
     PetscCall(EventsTake("SalvoMatch", &earlier));
     PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
-    PetscCall(ExpectCount("SalvoMatch", 1, 1, "in the first factorization"));
+    PetscCall(EventsExpect("SalvoMatch", 1, name));
     PetscCall(singular ? ExpectFailed(F) : ExpectSolves(F, A));
     PetscCall(MatDestroy(&F));
     PetscCall(MatDestroy(&A));
