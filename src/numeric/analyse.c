@@ -50,6 +50,7 @@ PetscErrorCode SalvoSolverReplan(SalvoSolver *solver, const SalvoOrder *order)
   SalvoReleaseAll(&solver->engine, &solver->planned);
   PetscCall(SalvoColumnsDestroy(&solver->columns));
   PetscCall(SalvoPlanDestroy(&solver->plan));
+  if (solver->matrix.symmetric && !solver->matrix.kept) PetscCall(SalvoPatternFold(pattern, &solver->matrix.kept));
   PetscCall(SalvoMirrorsCreate(pattern, solver->matrix.symmetric, order ? order : &solver->grouping, &mirrors));
   if (!order) PetscCall(ReduceFill(solver, &mirrors, &found));
   PetscCall(SalvoPlanCreate(pattern, solver->matrix.kept, &mirrors, order ? order : &found, solver->matrix.symmetric, &solver->plan));
@@ -128,16 +129,17 @@ PetscErrorCode SalvoSolverMatch(SalvoSolver *solver, const SalvoScalar *values, 
   PetscFunctionBegin;
   *unmatchedRow = (refused ? solver->refused : solver->matched).unmatchedRow;
   *changed = PETSC_FALSE;
-  if (refused || (hash == solver->matched.hash && (solver->matched.balanced || !balance))) PetscFunctionReturn(PETSC_SUCCESS);
+  if (refused || (hash == solver->matched.hash && (solver->balanced || !balance))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(SALVO_Match, 0, 0, 0, 0));
   PetscCall(SalvoMatchingCreate(&solver->matrix.pattern, values, balance, &matching));
   PetscCall(PetscLogEventEnd(SALVO_Match, 0, 0, 0, 0));
   *unmatchedRow = matching.unmatchedRow;
   if (matching.unmatchedRow < 0 || solver->policy.nullPivots) {
     PetscCall(AdoptMatching(solver, values, &matching, changed));
-    if (balance || solver->matched.balanced) SalvoRelease(&solver->engine, &solver->held.probe, 1);
-    solver->matched = (typeof(solver->matched)){hash, balance, matching.unmatchedRow};
-  } else solver->refused = (typeof(solver->refused)){hash, balance, matching.unmatchedRow};
+    if (balance || solver->balanced) SalvoRelease(&solver->engine, &solver->held.probe, 1);
+    solver->matched = (typeof(solver->matched)){hash, matching.unmatchedRow};
+    solver->balanced = balance;
+  } else solver->refused = (typeof(solver->refused)){hash, matching.unmatchedRow};
   PetscCall(SalvoMatchingDestroy(&matching));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -185,7 +187,6 @@ PetscErrorCode SalvoSolverCreate(const SalvoOptions *options, SalvoMatrix *matri
     for (SalvoIndex k = 0; k < n; k++) s->grouping.row[given->column[k]] = given->row[k];
   }
   PetscCall(SalvoChooseOrdering(s));
-  if (s->matrix.symmetric) PetscCall(SalvoPatternFold(&s->matrix.pattern, &s->matrix.kept));
   if (values) PetscCall(MatchIfWeak(s, values));
   PetscCall(SalvoSolverReplan(s, NULL));
   PetscCall(SalvoChooseBackend(s));
@@ -218,6 +219,7 @@ PetscErrorCode SalvoSolverDestroy(SalvoSolver **solver)
   PetscCall(SalvoPlanDestroy(&s->plan));
   PetscCall(SalvoOrderDestroy(&s->grouping));
   PetscCall(SalvoMatrixDestroy(&s->matrix));
+  PetscCall(SalvoMatrixDestroy(&s->transpose));
   PetscCall(PetscFree(s->givenColumns));
   PetscCall(PetscFree(s->base));
   PetscCall(PetscFree(*solver));

@@ -139,7 +139,7 @@ static PetscErrorCode FailIfSingular(SalvoSolver *s)
 
   PetscFunctionBegin;
   PetscCall(SalvoSolverGetHostValues(s, &values));
-  if (!s->base) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, PETSC_FALSE, &matching));
+  if (!s->base && s->status.nulls > s->expectedNulls) PetscCall(SalvoMatchingCreate(&s->matrix.pattern, values, PETSC_FALSE, &matching));
   if (matching.unmatchedRow >= 0) Fail(s, KindOfSingularity(&s->matrix, values), matching.unmatchedRow);
   else {
     PetscCall(SalvoSolverProveSingular(s, values, &row));
@@ -286,32 +286,35 @@ static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Factors the private copy, starting from whatever plan the last factorization left. */
-static PetscErrorCode Refactor(SalvoSolver *s)
+/* Factors the private copy, starting from whatever plan the last factorization left. With sameNulls, as many null pivots as that had are no surprise. */
+static PetscErrorCode Refactor(SalvoSolver *s, PetscBool sameNulls)
 {
-  const SalvoIndex expected = s->policy.nullPivots ? s->status.nulls : 0;
-  PetscBool        changed;
+  PetscBool changed;
 
   PetscFunctionBegin;
+  s->expectedNulls = sameNulls ? s->status.nulls : 0;
   Fail(s, SALVO_OK, -1);
   s->effort = SALVO_EFFORT_PLAN;
   s->keepTiny = PETSC_FALSE;
   if (!SalvoFailed(s)) PetscCall(RunPlan(s));
   if (s->policy.definite && s->hermitian) PetscCall(ShiftUntilDefinite(s));
   /* Null pivots among hopeless factors say nothing about the scaling, and a search has to follow anyway. */
-  if (s->status.nulls > expected && s->status.magnitude <= HOPELESS) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
+  if (s->status.nulls > s->expectedNulls && s->status.magnitude <= HOPELESS) PetscCall(Rescale(s, SALVO_DOUBT_NULLS, &changed));
   PetscCall(Settle(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SalvoSolverFactor(SalvoSolver *s, const SalvoPolicy *policy, SalvoOperand values)
 {
+  /* Null pivots that nobody allowed have been through a matching, and have outlasted it. */
+  const PetscBool sameNulls = policy->nullPivots || (!s->policy.nullPivots && !s->failure);
+
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(SALVO_Factor, 0, 0, 0, 0));
   PetscCall(SalvoEngineBegin(&s->engine));
   s->policy = *policy;
   PetscCall(SalvoSolverLoad(s, values));
-  PetscCall(Refactor(s));
+  PetscCall(Refactor(s, sameNulls));
   PetscCall(SalvoEngineEnd(&s->engine));
   PetscCall(PetscLogEventEnd(SALVO_Factor, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -331,7 +334,7 @@ PetscErrorCode SalvoSolverInertia(SalvoSolver *s, PetscInt inertia[3])
   PetscCall(SalvoEngineBegin(&s->engine));
   s->failure = SALVO_OK;
   s->policy.nullPivots = PETSC_TRUE;
-  if (singular) PetscCall(Refactor(s));
+  if (singular) PetscCall(Refactor(s, PETSC_TRUE));
   /* Null pivots that were expected, or proved, are no reason for a first matching. */
   if (s->base || !(allowed || singular)) PetscCall(SalvoSolverRequireScaled(s));
   PetscCall(SalvoSolverRequireStable(s));

@@ -20,7 +20,6 @@ static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullV
   const SalvoIndex  n = s->matrix.pattern.n, *index = transposed ? s->plan.order.column : s->plan.order.row;
   const SalvoIndex  count = PetscMin(PetscMin(s->status.nulls, SALVO_SOLVE_COLUMNS), PetscMax(MAX_VECTOR_ENTRIES / n, 1));
   const SalvoOffset size = (SalvoOffset)n * count;
-  SalvoBuffer       buffers[2] = {};
   SalvoScalar      *pivots;
 
   PetscFunctionBegin;
@@ -31,12 +30,14 @@ static PetscErrorCode GetNullVectors(SalvoSolver *s, PetscBool transposed, NullV
     if (pivots[k] == 0) v->z[index[k] + (SalvoOffset)n * found++] = 1;
   }
   PetscCall(PetscFree(pivots));
-  PetscCall(SalvoUpload(&s->engine, &buffers[0], v->z, size * sizeof(*v->z)));
-  SalvoReserve(&s->engine, &buffers[1], size * sizeof(*v->z));
-  PetscCall(SalvoSolverSweep(s, SALVO_BACKWARD | (transposed ? SALVO_TRANSPOSED : 0), PETSC_FALSE, count,
-                             SalvoResident(&s->engine, buffers[0].data, n), SalvoResident(&s->engine, buffers[1].data, n)));
-  PetscCall(SalvoDownload(&s->engine, v->z, buffers[1].data, size * sizeof(*v->z)));
-  SalvoRelease(&s->engine, buffers, 2);
+  SalvoReserve(&s->engine, &s->held.nullVectors, 2 * size * sizeof(*v->z));
+  if (s->engine.wanted) PetscFunctionReturn(PETSC_SUCCESS);
+
+  const SalvoOperand units = SalvoResident(&s->engine, s->held.nullVectors.data, n), swept = SalvoFromColumn(units, count);
+
+  PetscCall(SalvoUpload(&s->engine, &s->held.nullVectors, v->z, size * sizeof(*v->z)));
+  PetscCall(SalvoSolverSweep(s, SALVO_BACKWARD | (transposed ? SALVO_TRANSPOSED : 0), PETSC_FALSE, count, units, swept));
+  PetscCall(SalvoDownload(&s->engine, v->z, swept.data, size * sizeof(*v->z)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,9 +172,8 @@ static PetscErrorCode SetProjector(SalvoSolver *s, NullVectors *v, SalvoProduct 
 PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *values, SalvoIndex *row)
 {
   const SalvoPattern *A = &s->matrix.pattern;
+  SalvoMatrix        *T = &s->transpose;
   NullVectors         right, left = {};
-  SalvoPattern        transpose;
-  SalvoIndex         *source;
   PetscBool           singular;
 
   PetscFunctionBegin;
@@ -181,10 +181,8 @@ PetscErrorCode SalvoSolverProveSingular(SalvoSolver *s, const SalvoScalar *value
   singular = AnyIsExact(A, values, NULL, &right);
   if (!SalvoIsOwnTranspose(s)) {
     PetscCall(GetNullVectors(s, PETSC_TRUE, &left));
-    PetscCall(SalvoPatternTranspose(A, &transpose, &source));
-    singular = singular || AnyIsExact(&transpose, values, source, &left);
-    PetscCall(SalvoPatternDestroy(&transpose));
-    PetscCall(PetscFree(source));
+    if (!T->pattern.start) PetscCall(SalvoPatternTranspose(A, &T->pattern, &T->source));
+    singular = singular || AnyIsExact(&T->pattern, values, T->source, &left);
   }
   *row = singular ? LargestAt(left.z ? left.z : right.z, A->n) : -1;
   /* The trial solve that follows would need these same vectors. */

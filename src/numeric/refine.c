@@ -143,7 +143,7 @@ PetscErrorCode SalvoSolverProbe(SalvoSolver *s, SalvoQuality *quality)
     PetscCall(PetscCalloc1(3 * (size_t)n, &z));
     for (SalvoIndex i = 0; i < n; i++) {
       state = 1664525 * state + 1013904223;
-      z[i] = ldexp(state * 0x1p-31 - 1, s->matched.balanced ? s->base[i] : 0);
+      z[i] = ldexp(state * 0x1p-31 - 1, s->balanced ? s->base[i] : 0);
     }
     PetscCall(SalvoUpload(engine, &s->held.probe, z, 3 * (size_t)n * sizeof(*z)));
     PetscCall(PetscFree(z));

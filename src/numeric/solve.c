@@ -27,7 +27,7 @@ static PetscErrorCode MendRows(SalvoSolver *s, PetscBool transpose, PetscInt col
   PetscFunctionBegin;
   PetscCall(SalvoSolverRescale(s, SALVO_DOUBT_ROWS, again));
   if (*again || s->failure) PetscFunctionReturn(PETSC_SUCCESS);
-  *again = s->matched.balanced && s->status.nulls && !s->policy.nullPivots && !s->keepTiny;
+  *again = s->balanced && s->status.nulls && !s->policy.nullPivots && !s->keepTiny;
   s->lopsided = PETSC_TRUE;
   if (!*again) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SalvoSolverKeepTiny(s, PETSC_TRUE));

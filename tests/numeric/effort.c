@@ -54,9 +54,49 @@ static PetscErrorCode MatchedOnce(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* stokes64 is singular to rounding in any units. Exactly singular values in the same pattern must still fail. */
+static PetscErrorCode KnownNulls(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  FOR_EACH_FACTOR_TYPE(type) {
+    const PetscInt row = 7;
+    MatSalvoInfo   info;
+    Mat            A, F;
+    Vec            units;
+    int            earlier;
+
+    Describe("stokes64, %s", MatFactorTypes[type]);
+    PetscCall(WorkloadCreate("stokes64", &A));
+    PetscCall(FactorCreate(A, type, &F));
+    PetscCall(MatCreateVecs(A, &units, NULL));
+    PetscCall(RandomFillVec(units, 1));
+    PetscCall(VecScale(units, 0.02));
+    PetscCall(VecShift(units, 1));
+    PetscCall(VecRealPart(units));
+    PetscCall(MatDiagonalScale(A, units, units));
+    PetscCall(EventsTake("SalvoMatch", &earlier));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectSolves(F, A));
+    PetscCall(EventsExpect("SalvoMatch", 0, "for new values with the same null pivots"));
+    PetscCall(MatSalvoGetInfo(F, &info));
+    Expect(info.nullPivots == 2, "%d null pivots", (int)info.nullPivots);
+    PetscCall(VecSetValue(units, row, 0, INSERT_VALUES));
+    PetscCall(VecAssemblyBegin(units));
+    PetscCall(VecAssemblyEnd(units));
+    PetscCall(MatDiagonalScale(A, units, units));
+    PetscCall(FactorNumeric(F, A));
+    PetscCall(ExpectFailed(F));
+    PetscCall(VecDestroy(&units));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"tried_once", TriedOnce}, {"matched_once", MatchedOnce}};
+  const Check checks[] = {{"tried_once", TriedOnce}, {"matched_once", MatchedOnce}, {"known_nulls", KnownNulls}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

@@ -103,7 +103,7 @@ typedef struct {
 /* Buffers that last as long as the matrix. */
 typedef struct {
   SalvoBuffer row, column, diagonal, source, image, defects, base, values, scales, pivots;
-  SalvoBuffer expansionSource, b, x, residual, probe, work;
+  SalvoBuffer expansionSource, b, x, residual, probe, nullVectors, work;
 } SalvoMatrixBuffers;
 
 /* Buffers that last as long as a plan. */
@@ -115,16 +115,17 @@ typedef struct {
   SalvoOptions options;
   SalvoPolicy  policy;
   SalvoMatrix  matrix;
+  SalvoMatrix  transpose;    /* empty until null pivots need it; its sources are entries of A's pattern */
   SalvoIndex  *givenColumns; /* the user's ordering, or NULL */
   const char  *backendReason;
 
   SalvoOrder  grouping; /* rows to columns, and pairs: the nodes before they are ordered */
   SalvoIndex *base;     /* [n] exponents of the matching's scaling, or NULL */
   struct {
-    uint64_t   hash; /* of the values that a matching was made for, or 0 */
-    PetscBool  balanced;
+    uint64_t   hash;         /* of the values that a matching was made for, or 0 */
     SalvoIndex unmatchedRow; /* or -1 */
   } matched, refused;        /* the latter was incomplete, and not taken up */
+  PetscBool    balanced;     /* before the matching that was taken up */
   SalvoPlan    plan;
   SalvoColumns columns; /* empty unless it replaces the plan's fronts */
 
@@ -148,7 +149,8 @@ typedef struct {
   SalvoFailure failure;
   SalvoIndex   failedRow; /* or -1 */
   SalvoReal    shift;
-  SalvoReal    tried; /* factors up to this magnitude need no trial solve, under this plan and scaling */
+  SalvoReal    tried;         /* factors up to this magnitude need no trial solve, under this plan and scaling */
+  SalvoIndex   expectedNulls; /* null pivots that need no new matching, since the last factors had as many */
   PetscInt     analyses, delayed, refinementSteps;
 } SalvoSolver;
 
