@@ -12,8 +12,9 @@ union DiagonalShared {
 
   InOrderShared<Size> inOrder;
   struct {
-    SalvoScalar entries[Size * Stride], lines[4][Size];
+    SalvoScalar entries[Size * Stride], lines[5][Size];
     SalvoIndex  indices[3][Size];
+    uint32_t    counted[Size];
   } search;
 };
 
@@ -40,18 +41,18 @@ __device__ inline void FactorDiagonal(Tile<Size> &tile, DiagonalShared<Size> &sh
   }
 
   auto     &search = shared.search;
-  SalvoTile t = {search.entries,
-                 n,
-                 ld,
-                 Symmetric,
-                 tile.hermitian,
-                 false,
-                 n,
-                 {search.lines[0], search.lines[1]},
-                 {search.indices[0], search.indices[1]},
-                 search.indices[2],
-                 search.lines[2],
-                 search.lines[3]};
+  SalvoTile t = {.a = search.entries,
+                 .n = n,
+                 .ld = ld,
+                 .size = Size,
+                 .symmetric = Symmetric,
+                 .hermitian = tile.hermitian,
+                 .line = {search.lines[0], search.lines[1], search.lines[2]},
+                 .counted = search.counted,
+                 .order = {search.indices[0], search.indices[1]},
+                 .mate = search.indices[2],
+                 .cosine = search.lines[3],
+                 .sine = search.lines[4]};
 
   tile.ForEach([&](SalvoScalar &entry, int i, int j) {
     if (!Symmetric || i >= j) t.a[i + j * ld] = -entry;

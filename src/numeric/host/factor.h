@@ -122,11 +122,21 @@ KERNEL void FinishDiagonal(Work *w)
   const SalvoIndex   n = w->rows.rows, stride = SalvoStripStride(w->rows);
   SalvoScalar *const sides[2] = {w->rowData + (SalvoOffset)w->rows.first * stride, w->columnData + (SalvoOffset)w->rows.first * stride};
   SalvoScalar *const pivots = w->factors->pivots + w->front->first + w->rows.first;
-  SalvoScalar        lines[4][TILE];
+  SalvoScalar        lines[5][TILE];
   SalvoIndex         indices[3][TILE];
-  SalvoTile          t = {
-      w->spare,   n,        w->ld,   w->factors->symmetric, w->factors->hermitian, false, n, {lines[0], lines[1]}, {indices[0], indices[1]},
-      indices[2], lines[2], lines[3]};
+  uint32_t           counted[TILE];
+  SalvoTile          t = {.a = w->spare,
+                          .n = n,
+                          .ld = w->ld,
+                          .size = TILE,
+                          .symmetric = w->factors->symmetric,
+                          .hermitian = w->factors->hermitian,
+                          .line = {lines[0], lines[1], lines[2]},
+                          .counted = counted,
+                          .order = {indices[0], indices[1]},
+                          .mate = indices[2],
+                          .cosine = lines[3],
+                          .sine = lines[4]};
 
   memcpy(w->spare, w->tile, sizeof(SalvoScalar) * w->ld * n);
   if (FactorInOrder(&t, sides, stride, pivots, w->stage)) return;

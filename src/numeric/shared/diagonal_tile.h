@@ -1,6 +1,6 @@
 /* Factors a diagonal tile and inverts its triangles in one go.
 
-   Eliminating in place leaves P A Q = L D U as inverse(L) below the diagonal, D on it and inverse(U) above. The two sides then get
+   In the pivots' order, eliminating in place leaves P A Q = L D U as inverse(L) below the diagonal, D on it and inverse(U) above. The two sides then get
    M0 = |D|^-1/2 inverse(L) P and M1 = |D|^1/2 inverse(D) inverse(U)^T Q^T, so that M0 A M1^T = I. A Hermitian tile gets M0 only, with
    M0 A M0^H = sign(D). So does a complex symmetric one, whose M0 has D^-1/2, so that M0 A M0^T = I. The 2x2 pivots of both are split by a
    rotation, which joins P. */
@@ -14,16 +14,22 @@
 
 #define SALVO_BUNCH_PARLETT 0.64 /* (1 + sqrt(17)) / 8 */
 
+/* An entry's key is these leading bits of its magnitude, followed by its column and row. That is as exact as a choice of pivot need be. */
+#define SALVO_KEY_MAGNITUDE 0x7ffff000u
+
+/* Entries never move. Each thread keeps its own copy of this, and the arrays have room for whole runs. */
 typedef struct {
-  SalvoScalar *a; /* with room for whole runs of columns, as have the lines */
-  SalvoIndex   n, ld;
+  SalvoScalar *a;
+  SalvoIndex   n, ld, size; /* the last is SALVO_NARROW_TILE or SALVO_WIDE_TILE */
   bool         symmetric, hermitian;
-  bool         pivoted; /* the arrays from order on are in use */
-  SalvoIndex   rank;    /* the pivots from here on are null */
-  SalvoScalar *line[2]; /* [n] workspace */
-  SalvoIndex  *order[2];
-  SalvoIndex  *mate; /* the other half of a 2x2 pivot, or itself */
+  SalvoScalar *line[3];  /* workspace */
+  uint32_t    *counted;  /* by row: the bits of its entries that a search looks at */
+  SalvoIndex  *order[2]; /* by pivot: its row and its column */
+  SalvoIndex  *mate;     /* by pivot: the other half of a 2x2 one, or itself */
   SalvoScalar *cosine, *sine;
+  SalvoIndex   rank;       /* the pivots taken; in the end the others are null */
+  uint64_t     left[2];    /* a bit for each row, and each column, that has no pivot yet */
+  uint32_t     largest[2]; /* the keys of the largest entry left, and of the largest on the diagonal */
 } SalvoTile;
 
 /* Entry i of column k, or on side 1 of row k. */
@@ -38,64 +44,88 @@ SALVO_SHARED SalvoScalar SalvoTileEntry(const SalvoTile *t, SalvoIndex i, SalvoI
   return SalvoRealIf(t->hermitian && i == j, t->a[i + j * t->ld]);
 }
 
-SALVO_SHARED void SalvoTileEliminate(const SalvoTile *t, SalvoIndex k)
+SALVO_SHARED bool SalvoTileIsLeft(const SalvoTile *t, int side, SalvoIndex i)
 {
-  SalvoScalar *__restrict__ column = t->line[0], *__restrict__ row = t->line[1];
-  const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, k, k);
-
-  SALVO_TEAM_FOR (i, t->n) {
-    column[i] = (i == k ? 1 : *SalvoTileAt(t, 0, i, k)) * reciprocal;
-    row[i] = i == k ? 1 : *SalvoTileAt(t, 1, i, k);
-    if (i > k) *SalvoTileAt(t, 0, i, k) = *SalvoTileAt(t, 1, i, k) = 0;
-  }
-  SalvoTeamSync();
-  SALVO_FOR_RUNS (j, 0, t->n) {
-    SalvoScalar *__restrict__ a = t->a + j * t->ld;
-
-    SALVO_FOR_ROWS (i, j + SALVO_RUN - 1 > k ? 0 : k + 1, t->n) {
-      SalvoScalar updated[SALVO_RUN];
-
-      for (int c = 0; c < SALVO_RUN; c++) updated[c] = a[i + c * t->ld] - column[i] * row[j + c];
-      for (int c = 0; c < SALVO_RUN; c++) {
-        if (SALVO_RUN == 1 || i > k || j + c > k) a[i + c * t->ld] = updated[c];
-      }
-    }
-  }
-  SalvoTeamSync();
+  return t->left[side] >> i & 1;
 }
 
-/* Swaps two rows, or on side 1 two columns. */
-SALVO_SHARED void SalvoTileSwap(const SalvoTile *t, int side, SalvoIndex k, SalvoIndex with)
+/* The magnitude of entry (i, j) as a key has it, before the other bits are cleared. */
+SALVO_SHARED uint32_t SalvoTileBits(const SalvoTile *t, SalvoScalar entry, SalvoIndex i, SalvoIndex j)
 {
-  if (k == with) return;
-  SALVO_TEAM_FOR (j, t->n) {
-    const SalvoScalar entry = *SalvoTileAt(t, side, k, j);
+  return SalvoHighBits(SALVO_COMPLEX ? SalvoAbs(SalvoRealIf(t->hermitian && i == j, entry)) : SalvoRe(entry));
+}
 
-    *SalvoTileAt(t, side, k, j) = *SalvoTileAt(t, side, with, j);
-    *SalvoTileAt(t, side, with, j) = entry;
+SALVO_SHARED uint32_t SalvoTileWithDiagonal(const SalvoTile *t, uint32_t key, SalvoScalar entry, SalvoIndex i)
+{
+  return SalvoLargerKey(key, (SalvoTileBits(t, entry, i, i) & SALVO_KEY_MAGNITUDE) | (uint32_t)(i * (SALVO_WIDE_TILE + 1)));
+}
+
+/* Subtracts from column j its factor in line[2] times line[0], or times line[1] if it has had its pivot. The same pass finds the largest
+   entry left. Each thread brings the largest key that it has seen on the diagonal. */
+SALVO_SHARED void SalvoTileUpdate(SalvoTile *t, uint32_t onDiagonal)
+{
+  const uint32_t *__restrict__ counted = t->counted;
+
+  t->largest[0] = 0;
+  t->largest[1] = onDiagonal;
+  SalvoTeamSync();
+  SALVO_FOR_LINES (j, t->n, t->size) {
+    const bool        left = SalvoTileIsLeft(t, 1, j);
+    const SalvoScalar factor = t->line[2][j], *__restrict__ line = left ? t->line[0] : t->line[1];
+    SalvoScalar *__restrict__ a = t->a + j * t->ld;
+    uint32_t key = 0;
+
+    SALVO_FOR_RUNS (i, t->n, t->size) {
+      SalvoScalar updated[SALVO_RUN];
+      uint32_t    inRun = 0;
+
+      for (int c = 0; c < SALVO_RUN; c++) {
+        updated[c] = a[i + c] - line[i + c] * factor;
+        inRun = SalvoLargerKey(inRun, (SalvoTileBits(t, updated[c], i + c, j) & counted[i + c]) | (uint32_t)c);
+      }
+      for (int c = 0; c < SALVO_RUN; c++) a[i + c] = updated[c];
+      key = SalvoLargerKey(key, inRun | (uint32_t)i);
+    }
+    t->largest[0] = SalvoLargerKey(t->largest[0], left ? key | (uint32_t)(j * SALVO_WIDE_TILE) : 0);
+  }
+  SalvoTeamMax(t->largest, t->size);
+}
+
+SALVO_SHARED void SalvoTileEliminate(SalvoTile *t, SalvoIndex row, SalvoIndex column)
+{
+  const SalvoScalar reciprocal = 1 / SalvoTileEntry(t, row, column);
+  uint32_t          onDiagonal = 0;
+
+  t->left[0] ^= (uint64_t)1 << row;
+  t->left[1] ^= (uint64_t)1 << column;
+  SALVO_FOR_EACH (i, t->n) {
+    SalvoScalar *const down = SalvoTileAt(t, 0, i, column), *const across = SalvoTileAt(t, 1, i, row);
+    const bool        left[2] = {SalvoTileIsLeft(t, 0, i), SalvoTileIsLeft(t, 1, i)};
+    const SalvoScalar multiplier = (i == row ? 1 : *down) * reciprocal, factor = i == column ? 1 : *across;
+
+    if (left[0] && left[1]) onDiagonal = SalvoTileWithDiagonal(t, onDiagonal, *SalvoTileAt(t, 0, i, i) - multiplier * factor, i);
+    t->line[0][i] = multiplier;
+    t->line[1][i] = left[0] ? multiplier : 0;
+    t->line[2][i] = factor;
+    if (left[0]) *down = 0;
+    if (left[1]) *across = 0;
   }
   if (SalvoTeamLeader()) {
-    const SalvoIndex index = t->order[side][k];
-
-    t->order[side][k] = t->order[side][with];
-    t->order[side][with] = index;
+    t->counted[row] = 0;
+    t->order[0][t->rank] = row;
+    t->order[1][t->rank] = column;
   }
-  SalvoTeamSync();
+  t->rank++;
+  SalvoTileUpdate(t, onDiagonal);
 }
 
-SALVO_SHARED void SalvoTileBring(const SalvoTile *t, SalvoIndex k, SalvoIndex row, SalvoIndex column)
-{
-  SalvoTileSwap(t, 0, k, row);
-  SalvoTileSwap(t, 1, k, column);
-}
-
-/* The Jacobi rotation that turns the 2x2 pivot at k into two ordinary ones. It diagonalizes the real part of a complex symmetric pivot whose
+/* The Jacobi rotation that turns the next 2x2 pivot into two ordinary ones. It diagonalizes the real part of a complex symmetric pivot whose
    off-diagonal entry has been turned real, which is enough to make the first large. */
-SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex k)
+SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex first, SalvoIndex second)
 {
-  const SalvoScalar joint = *SalvoTileAt(t, 0, k + 1, k), turn = SalvoWithPhase(1, SalvoConj(joint));
-  const SalvoScalar second = *SalvoTileAt(t, 0, k + 1, k + 1) * turn * SalvoConjIf(t->hermitian, turn);
-  const SalvoReal   theta = SalvoRe(second - *SalvoTileAt(t, 0, k, k)) / (2 * SalvoAbs(joint));
+  const SalvoScalar joint = *SalvoTileAt(t, 0, second, first), turn = SalvoWithPhase(1, SalvoConj(joint));
+  const SalvoScalar turned = *SalvoTileAt(t, 0, second, second) * turn * SalvoConjIf(t->hermitian, turn);
+  const SalvoReal   theta = SalvoRe(turned - *SalvoTileAt(t, 0, first, first)) / (2 * SalvoAbs(joint));
   const SalvoReal   tangent = copysign((SalvoReal)1, theta) / (fabs(theta) + sqrt(1 + theta * theta));
   const SalvoReal   c = 1 / sqrt(1 + tangent * tangent);
   const SalvoScalar sine = c * tangent * turn;
@@ -104,99 +134,77 @@ SALVO_SHARED void SalvoTileRotate(const SalvoTile *t, SalvoIndex k)
   for (int side = 0; side < 2; side++) {
     const SalvoScalar s = SalvoConjIf(side && t->hermitian, sine);
 
-    SALVO_TEAM_FOR (j, t->n) {
-      const SalvoScalar x = *SalvoTileAt(t, side, k, j), y = *SalvoTileAt(t, side, k + 1, j);
+    SALVO_FOR_EACH (j, t->n) {
+      const SalvoScalar x = *SalvoTileAt(t, side, first, j), y = *SalvoTileAt(t, side, second, j);
 
-      *SalvoTileAt(t, side, k, j) = c * x - s * y;
-      *SalvoTileAt(t, side, k + 1, j) = SalvoConj(s) * x + c * y;
+      *SalvoTileAt(t, side, first, j) = c * x - s * y;
+      *SalvoTileAt(t, side, second, j) = SalvoConj(s) * x + c * y;
     }
     if (SalvoTeamLeader()) {
-      t->mate[k + side] = k + 1 - side;
-      t->cosine[k + side] = c;
-      t->sine[k + side] = side ? -sine : SalvoConj(sine);
+      t->mate[t->rank + side] = t->rank + 1 - side;
+      t->cosine[t->rank + side] = c;
+      t->sine[t->rank + side] = side ? -sine : SalvoConj(sine);
     }
     SalvoTeamSync();
   }
 }
 
-/* The leading 20 bits of a magnitude, followed by its row and column. That is as exact as a choice of pivot need be. */
-SALVO_SHARED uint32_t SalvoTileKey(SalvoScalar entry, SalvoIndex i, SalvoIndex j)
+/* Takes the next pivot, or two where Bunch and Parlett would choose so. Returns false if all that is left is null. */
+SALVO_SHARED bool SalvoTileAdvance(SalvoTile *t, SalvoReal nullPivot)
 {
-  return (SalvoHighBits(SALVO_COMPLEX ? SalvoAbs(entry) : SalvoRe(entry)) << 1 & ~0xfffu) | (uint32_t)(j * SALVO_WIDE_TILE + i);
+  const SalvoIndex i = t->largest[0] % SALVO_WIDE_TILE, j = t->largest[0] / SALVO_WIDE_TILE % SALVO_WIDE_TILE;
+  const SalvoIndex k = t->largest[1] % SALVO_WIDE_TILE;
+  const SalvoReal  largest = SalvoAbs(SalvoTileEntry(t, i, j)), diagonal = SalvoAbs(SalvoTileEntry(t, k, k));
+  const bool       onDiagonal = t->largest[1] & SALVO_KEY_MAGNITUDE && diagonal >= SALVO_BUNCH_PARLETT * largest;
+  const bool       pair = t->symmetric && !onDiagonal && i != j;
+  SalvoIndex       row = onDiagonal ? k : i, column = onDiagonal ? k : j;
+
+  SalvoTeamSync();
+  if (!(t->largest[0] & SALVO_KEY_MAGNITUDE) || largest <= nullPivot) return false;
+  if (pair) SalvoTileRotate(t, row = column = i < j ? i : j, i < j ? j : i);
+  for (int more = pair; more >= 0; more--, row = column = i + j - row) SalvoTileEliminate(t, row, column);
+  return true;
 }
 
-/* Where the largest entry left is, and the largest on the diagonal. */
-SALVO_SHARED void SalvoTileLargest(const SalvoTile *t, SalvoIndex k, SalvoIndex rows[2], SalvoIndex columns[2])
+/* What is left becomes the identity. */
+SALVO_SHARED void SalvoTileFinishNulls(const SalvoTile *t)
 {
-  uint32_t keys[2] = {0, 0};
-
-  SALVO_FOR_RUNS (j, k / SALVO_RUN * SALVO_RUN, t->n) {
-    SALVO_FOR_ROWS (i, k, t->n) {
-      for (int c = 0; c < SALVO_RUN; c++) {
-        const uint32_t key = SalvoTileKey(SalvoTileEntry(t, i, j + c), i, j + c);
-
-        if (j + c >= k && j + c < t->n && key > keys[0]) keys[0] = key;
-        if (j + c == i && key > keys[1]) keys[1] = key;
-      }
+  for (int side = 0; side < 2 && SalvoTeamLeader(); side++) {
+    for (SalvoIndex i = 0, k = t->rank; i < t->n; i++) {
+      if (SalvoTileIsLeft(t, side, i)) t->order[side][k++] = i;
     }
   }
-  SalvoTeamMax(keys);
-  for (int n = 0; n < 2; n++) {
-    rows[n] = keys[n] % SALVO_WIDE_TILE;
-    columns[n] = keys[n] / SALVO_WIDE_TILE % SALVO_WIDE_TILE;
-  }
-}
-
-/* Brings the next pivots to k and returns how many: 0 if all that is left is null, or 2 where Bunch and Parlett would choose so. */
-SALVO_SHARED SalvoIndex SalvoTileChoose(const SalvoTile *t, SalvoIndex k, SalvoReal nullPivot)
-{
-  SalvoIndex i[2], j[2];
-
-  SalvoTileLargest(t, k, i, j);
-
-  const SalvoReal largest = SalvoAbs(SalvoTileEntry(t, i[0], j[0])), diagonal = SalvoAbs(SalvoTileEntry(t, i[1], j[1]));
-  const bool      onDiagonal = diagonal >= SALVO_BUNCH_PARLETT * largest, pair = t->symmetric && !onDiagonal && i[0] != j[0];
-
   SalvoTeamSync();
-  if (largest <= nullPivot) return 0;
-  if (!pair) {
-    SalvoTileBring(t, k, onDiagonal ? i[1] : i[0], onDiagonal ? j[1] : j[0]);
-    return 1;
+  SALVO_FOR_COLUMNS (j, t->rank, t->n) {
+    SALVO_FOR_ROWS (i, t->rank, t->n) *SalvoTileAt(t, 0, t->order[0][i], t->order[1][j]) = i == j;
   }
-
-  const SalvoIndex first = i[0] < j[0] ? i[0] : j[0], second = i[0] + j[0] - first;
-
-  SalvoTileBring(t, k, first, first);
-  SalvoTileBring(t, k + 1, second, second);
-  SalvoTileRotate(t, k);
-  return 2;
+  SalvoTeamSync();
 }
 
-/* Complete pivoting. What is left once no entry exceeds nullPivot becomes the identity. */
+/* Complete pivoting, until no entry exceeds nullPivot. */
 SALVO_SHARED void SalvoTilePivot(SalvoTile *t, SalvoReal nullPivot)
 {
-  SalvoIndex k = 0;
+  uint32_t onDiagonal = 0;
 
-  SALVO_TEAM_FOR (i, t->n) {
+  t->rank = 0;
+  t->left[0] = t->left[1] = UINT64_MAX;
+  SALVO_FOR_EACH (i, (t->n + SALVO_RUN - 1) / SALVO_RUN * SALVO_RUN) {
     t->order[0][i] = t->order[1][i] = t->mate[i] = i;
+    t->counted[i] = i < t->n ? SALVO_KEY_MAGNITUDE : 0;
     t->cosine[i] = 1;
-    t->sine[i] = 0;
+    t->sine[i] = t->line[0][i] = t->line[2][i] = 0;
+    if (i < t->n) onDiagonal = SalvoTileWithDiagonal(t, onDiagonal, *SalvoTileAt(t, 0, i, i), i);
   }
-  for (SalvoIndex count; k < t->n && (count = SalvoTileChoose(t, k, nullPivot));) {
-    for (; count; count--) SalvoTileEliminate(t, k++);
+  SalvoTileUpdate(t, onDiagonal);
+  while (SalvoTileAdvance(t, nullPivot)) {
   }
-  SALVO_FOR_COLUMNS (j, k, t->n) {
-    SALVO_FOR_ROWS (i, k, t->n) t->a[i + j * t->ld] = i == j;
-  }
-  SalvoTeamSync();
-  t->pivoted = true;
-  t->rank = k;
+  if (t->rank < t->n) SalvoTileFinishNulls(t);
 }
 
 /* Entry (i, j) of inverse(L), or on side 1 of inverse(U)^T. */
 SALVO_SHARED SalvoScalar SalvoTileInverse(const SalvoTile *t, int side, SalvoIndex i, SalvoIndex j)
 {
-  const SalvoScalar entry = *SalvoTileAt(t, side, i, j);
+  const SalvoScalar entry = *SalvoTileAt(t, side, t->order[side][i], t->order[!side][j]);
 
   return i > j ? entry : i == j;
 }
@@ -238,13 +246,34 @@ SALVO_SHARED SalvoScalar SalvoPivotWeight(SalvoReal root, SalvoScalar d, int sid
   return SalvoRe(phase) < 0 ? SalvoFromParts(0, 1) * SalvoWithPhase(root, 1 - phase) : SalvoWithPhase(root, 1 + phase);
 }
 
+/* Writes row i of one side, for a run of pivots from j on. Returns the largest entry so far. */
+SALVO_SHARED SalvoReal SalvoTileStoreRun(const SalvoTile *t, int side, SalvoIndex i, SalvoIndex j, SalvoScalar *to, SalvoIndex ld,
+                                         SalvoReal largest)
+{
+  const SalvoScalar weight = t->line[side][i];
+  SalvoScalar       entries[SALVO_RUN];
+  SalvoIndex        offsets[SALVO_RUN];
+
+  for (int c = 0; c < SALVO_RUN; c++) {
+    offsets[c] = i + t->order[side][j + c] * ld;
+    entries[c] = SalvoTileInverse(t, side, i, j + c);
+    if (t->symmetric) entries[c] = t->cosine[j + c] * entries[c] + t->sine[j + c] * SalvoTileInverse(t, side, i, t->mate[j + c]);
+    largest = SalvoLarger(largest, entries[c]);
+  }
+  for (int c = 0; c < SALVO_RUN; c++) {
+    if (j + c < t->n) to[offsets[c]] = weight * entries[c];
+    if (j + c < t->n && i == t->n - 1 && t->n < ld) to[offsets[c] + 1] = 0;
+  }
+  return largest;
+}
+
 /* Writes M0, M1 and D, with zeros in a row of padding. */
 SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2], SalvoIndex ld, SalvoScalar *pivots, SalvoStatus *status)
 {
   SalvoReal largest = 0;
 
-  SALVO_TEAM_FOR (i, t->n) {
-    const SalvoScalar d = SalvoTileEntry(t, i, i);
+  SALVO_FOR_EACH (i, t->n) {
+    const SalvoScalar d = SalvoTileEntry(t, t->order[0][i], t->order[1][i]);
     const SalvoReal   root = 1 / sqrt(SalvoAbs(d));
 
     for (int side = 0; side < 2; side++) t->line[side][i] = SalvoPivotWeight(root, d, side, t->symmetric, t->hermitian);
@@ -253,17 +282,8 @@ SALVO_SHARED void SalvoTileStore(const SalvoTile *t, SalvoScalar *const sides[2]
   SalvoTeamSync();
   for (int side = 0; side < 2; side++) {
     if (side && t->symmetric) break;
-    SALVO_FOR_COLUMNS (j, 0, t->n) {
-      SalvoScalar *column = sides[side] + (t->pivoted ? t->order[side][j] : j) * ld;
-
-      SALVO_FOR_ROWS (i, 0, t->n) {
-        SalvoScalar entry = SalvoTileInverse(t, side, i, j);
-
-        if (t->pivoted) entry = t->cosine[j] * entry + t->sine[j] * SalvoTileInverse(t, side, i, t->mate[j]);
-        largest = SalvoLarger(largest, entry);
-        column[i] = t->line[side][i] * entry;
-        if (i == t->n - 1 && t->n < ld) column[t->n] = 0;
-      }
+    SALVO_FOR_RUNS (j, t->n, t->size) {
+      SALVO_FOR_LINES (i, t->n, t->size) largest = SalvoTileStoreRun(t, side, i, j, sides[side], ld, largest);
     }
   }
   SalvoRecordInverse(status, largest);

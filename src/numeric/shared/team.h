@@ -15,6 +15,11 @@ SALVO_INLINE SalvoPick SalvoBetterPick(SalvoPick a, SalvoPick b)
   return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a;
 }
 
+SALVO_INLINE uint32_t SalvoLargerKey(uint32_t a, uint32_t b)
+{
+  return b > a ? b : a;
+}
+
 #ifdef __CUDACC__
 
 #define SALVO_SHARED static __device__ inline
@@ -23,10 +28,13 @@ SALVO_INLINE SalvoPick SalvoBetterPick(SalvoPick a, SalvoPick b)
 #define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin) + threadIdx.x / 32; j < (end); j += blockDim.x / 32)
 #define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin) + threadIdx.x % 32; i < (end); i += 32)
 
-/* Columns j to j + SALVO_RUN - 1, so that a thread has that many independent loads in flight. */
-#define SALVO_RUN 8
-#define SALVO_FOR_RUNS(j, begin, end)                                                                                                      \
-  for (SalvoIndex j = (begin) + threadIdx.x / 32 * SALVO_RUN; j < (end); j += blockDim.x / 32 * SALVO_RUN)
+/* In a tile of that size, which has a warp for each 32 x 32 entries, a thread takes one line. It goes along it by runs, so that it has that
+   many independent loads in flight. */
+#define SALVO_RUN                   8
+#define SALVO_FOR_EACH(i, n)        for (SalvoIndex i = threadIdx.x, once = true; once && i < (n); once = false)
+#define SALVO_FOR_LINES(j, n, size) for (SalvoIndex j = threadIdx.x % (size), once = true; once && j < (n); once = false)
+#define SALVO_FOR_RUNS(i, n, size)                                                                                                         \
+  _Pragma("unroll 1") for (SalvoIndex i = threadIdx.x / (size) * SALVO_RUN; i < (n); i += (size) / 32 * SALVO_RUN)
 
 SALVO_SHARED bool SalvoTeamLeader(void)
 {
@@ -53,17 +61,17 @@ SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
   return pick;
 }
 
-/* The largest of each of two keys. Also synchronizes. */
-SALVO_SHARED void SalvoTeamMax(uint32_t keys[2])
+/* The largest of each of two keys, in a tile of that size. It synchronizes, as the caller must before the next call. */
+SALVO_SHARED void SalvoTeamMax(uint32_t keys[2], SalvoIndex size)
 {
-  __shared__ uint32_t byWarp[8][2];
+  __shared__ uint4 byWarp[2];
 
-  for (int k = 0; k < 2; k++) keys[k] = __reduce_max_sync(~0u, keys[k]);
+  for (int k = 0; k < 2; k++) {
+    keys[k] = __reduce_max_sync(~0u, keys[k]);
+    if (size == SALVO_WIDE_TILE && threadIdx.x % 32 == 0) reinterpret_cast<uint32_t *>(byWarp + k)[threadIdx.x / 32] = keys[k];
+  }
   __syncthreads();
-  if (blockDim.x == 32) return;
-  for (int k = 0; k < 2 && threadIdx.x % 32 == 0; k++) byWarp[threadIdx.x / 32][k] = keys[k];
-  __syncthreads();
-  for (int k = 0; k < 2; k++) keys[k] = __reduce_max_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? byWarp[threadIdx.x % 32][k] : 0);
+  for (int k = 0; k < 2 && size == SALVO_WIDE_TILE; k++) keys[k] = max(max(byWarp[k].x, byWarp[k].y), max(byWarp[k].z, byWarp[k].w));
 }
 
 /* Magnitudes order as their bits do. */
@@ -99,8 +107,10 @@ SALVO_SHARED SalvoIndex SalvoIncrement(SalvoIndex *count)
 #define SALVO_FOR_COLUMNS(j, begin, end) for (SalvoIndex j = (begin); j < (end); j++)
 #define SALVO_FOR_ROWS(i, begin, end)    for (SalvoIndex i = (begin); i < (end); i++)
 
-#define SALVO_RUN      1
-#define SALVO_FOR_RUNS SALVO_FOR_COLUMNS
+#define SALVO_RUN                   1
+#define SALVO_FOR_EACH              SALVO_TEAM_FOR
+#define SALVO_FOR_LINES(j, n, size) SALVO_TEAM_FOR (j, n)
+#define SALVO_FOR_RUNS(i, n, size)  SALVO_TEAM_FOR (i, n)
 
 SALVO_SHARED bool SalvoTeamLeader(void)
 {
@@ -114,7 +124,7 @@ SALVO_SHARED SalvoPick SalvoTeamBest(SalvoPick pick)
   return pick;
 }
 
-SALVO_SHARED void SalvoTeamMax(uint32_t keys[2]) {}
+SALVO_SHARED void SalvoTeamMax(uint32_t keys[2], SalvoIndex size) {}
 
 SALVO_SHARED void SalvoRaise(SalvoReal *largest, SalvoReal value)
 {
