@@ -30,6 +30,7 @@ typedef struct {
   SalvoIndex largest, latest; /* separator */
   SalvoIndex losses;          /* of coarsening against the levels, in a row */
   SalvoIndex lopsided;        /* cuts in a row */
+  SalvoIndex network;         /* whether they were networks of hubs */
   SalvoIndex linked;          /* whether the last contraction showed long links */
 } SalvoPiece;
 

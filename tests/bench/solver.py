@@ -32,7 +32,7 @@ INDEFINITE = [f"{kind}={matrix}" for matrix in ("stokes:400", "stokes3d:32", "sh
 HELMHOLTZ = [f"{kind}={matrix}" for matrix in ("helmholtz2d:1000", "helmholtz3d:40", "helmholtz3d:64") for kind in ("lu", "ldlt")]
 SHAPES = [
     *("lu=thin2d:20000", "cholesky=thin3d:4000", "lu=tridiagonal:1000000", "lu=banded:100000", "cholesky=banded:100000"),
-    *("lu=dense:3000", "cholesky=dense:3000"),
+    *("lu=dense:3000", "cholesky=dense:3000", "lu=feeder:200000"),
 ]
 GRID_SIDES = {"2d": (10, 20, 32, 55, 100, 173), "3d": (5, 7, 10, 14, 22, 31)}
 CROSSOVER = [

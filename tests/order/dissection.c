@@ -2,6 +2,7 @@ static const char help[] = "Checks Salvo's nested dissection against METIS's, an
 
 #include <omp.h>
 #include <check.h>
+#include <plan.h>
 
 enum { ROWS = 600 };
 
@@ -104,6 +105,28 @@ static PetscErrorCode LongLinks(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Minimum degree needs no fill on a feeder, but takes it in one chain, of which a GPU runs a link at a time. */
+static PetscErrorCode LongNetworks(void)
+{
+  const PetscInt links[] = {0, 10};
+
+  PetscFunctionBeginUser;
+  FOR_EACH(k, links) {
+    MatSalvoInfo own;
+    Mat          A, F;
+
+    Describe("%d links", (int)links[k]);
+    PetscCall(LinkedWorkloadCreate("feeder:40000", links[k], &A));
+    PetscCall(ExpectFlops(A, 1.35, &own));
+    PetscCall(FactorCreate(A, MAT_FACTOR_LU, &F));
+    Expect(PlanOf(F)->chain <= 30, "a chain of %d diagonal tiles", (int)PlanOf(F)->chain);
+    PetscCall(ExpectSolves(F, A));
+    PetscCall(MatDestroy(&F));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 typedef enum { ONE_EDGE, STAR, TREE, CLIQUE, NEAR_CLIQUE, THRESHOLD, CLIQUES, ISLANDS, EXPANDER, BIPARTITE, SHAPES } Shape;
 
 /* For i > j. */
@@ -150,7 +173,8 @@ static PetscErrorCode Awkward(void)
 
 int main(int argc, char **argv)
 {
-  const Check checks[] = {{"fill", Fill}, {"awkward", Awkward}, {"high_order", HighOrder}, {"long_links", LongLinks}};
+  const Check checks[] = {
+      {"fill", Fill}, {"awkward", Awkward}, {"high_order", HighOrder}, {"long_links", LongLinks}, {"long_networks", LongNetworks}};
 
   return ChecksRun(argc, argv, help, checks, PETSC_STATIC_ARRAY_LENGTH(checks));
 }

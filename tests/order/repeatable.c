@@ -85,8 +85,8 @@ static PetscErrorCode Renumber(Mat *A)
 
 static PetscErrorCode Meshes(void)
 {
-  const char *const names[] = {"poisson2d:150", "poisson3d:24", "solid3d:12", "tri:30000",
-                               "tet:12000",     "stokes:70",    "thin3d:400", "rmat:12"};
+  const char *const names[] = {"poisson2d:150", "poisson3d:24", "solid3d:12", "tri:30000",   "tet:12000",
+                               "stokes:70",     "thin3d:400",   "rmat:12",    "feeder:30000"};
   Mat               A;
 
   PetscFunctionBeginUser;

@@ -72,6 +72,24 @@ PetscErrorCode GraphFromBand(PetscInt n, PetscInt halfWidth, Graph *graph)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each 20 vertices are five of the line and 15 loads on the first of those. */
+PetscErrorCode GraphFromFeeder(PetscInt n, Graph *graph)
+{
+  PetscInt *ends;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscCalloc1(2 * (size_t)n, &ends));
+  for (PetscInt i = 1; i < n; i++) {
+    const PetscInt place = i % 20;
+
+    ends[2 * i] = i;
+    ends[2 * i + 1] = place == 0 ? i - 16 : place < 5 ? i - 1 : i - place;
+  }
+  PetscCall(GraphFromEdges(n, n, ends, PETSC_TRUE, graph));
+  PetscCall(PetscFree(ends));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Graph500's parameters: 16 edges a vertex, quadrants taken 57, 19, 19 and 5 times in 100, and vertices renamed at random. */
 PetscErrorCode GraphFromRMAT(PetscInt scale, Graph *graph)
 {

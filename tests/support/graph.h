@@ -16,5 +16,6 @@ PetscErrorCode GraphFromEdges(PetscInt n, PetscCount edges, const PetscInt ends[
    with `box`, along the diagonals too. */
 PetscErrorCode GraphFromGrid(int dimension, PetscInt side, PetscInt length, PetscBool box, PetscInt block, Graph *graph);
 PetscErrorCode GraphFromBand(PetscInt n, PetscInt halfWidth, Graph *graph);
+PetscErrorCode GraphFromFeeder(PetscInt n, Graph *graph);
 PetscErrorCode GraphFromDelaunay(int dimension, PetscInt points, Graph *graph);
 PetscErrorCode GraphFromRMAT(PetscInt scale, Graph *graph);

@@ -24,6 +24,7 @@
      thin2d, thin3d            poisson2d and poisson3d on a domain of that length, 16 or 8 x 8 nodes across
      tridiagonal, banded       symmetric, of that many rows, with 1 and 20 diagonals on each side
      dense                     the same with every diagonal
+     feeder                    a radial network of that many nodes: a line with 15 loads at every fifth node
      stokes, stokes3d          staggered-grid saddle points with one pressure removed
      tri, tet                  weighted Laplacians of Delaunay meshes of that many points, numbered by reverse Cuthill-McKee
      rmat                      a Graph500 graph of 2^size vertices */

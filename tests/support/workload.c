@@ -1,7 +1,7 @@
 /* Turns a workload's name into its matrix. */
 #include "graph.h"
 
-typedef enum { GRID, WAVE, BOX, BAND, MESH, RMAT, STOKES } Shape;
+typedef enum { GRID, WAVE, BOX, BAND, FEEDER, MESH, RMAT, STOKES } Shape;
 
 typedef struct {
   const char *name;
@@ -21,6 +21,7 @@ static const Generator generators[] = {
     {"stokes", STOKES, 2, 1, 1, 0, 0, 0},     {"stokes3d", STOKES, 3, 1, 1, 0, 0, 0},  {"thin2d", GRID, 2, 1, 1, 0, 0, 16},
     {"thin3d", GRID, 3, 1, 1, 0, 0, 8},       {"tridiagonal", BAND, 1, 1, 1, 0, 0, 1}, {"banded", BAND, 1, 1, 1, 0, 0, 20},
     {"dense", BAND, 1, 1, 1, 0, 0, 0},        {"helmholtz2d", WAVE, 2, 1, 1, 0, 0, 0}, {"helmholtz3d", WAVE, 3, 1, 1, 0, 0, 0},
+    {"feeder", FEEDER, 1, 1, 1, 0, 0.1, 0},
 };
 
 /* Of the Helmholtz operators: ten points to a wavelength, and the imaginary part of its square as a share of the real one. */
@@ -147,6 +148,10 @@ static PetscErrorCode Generate(const Generator *generator, PetscInt size, Mat *A
   case BAND:
     PetscCall(GraphFromBand(size, width, &graph));
     PetscCall(CreateLaplacian(generator, &graph, 2 * width + 1, A));
+    break;
+  case FEEDER:
+    PetscCall(GraphFromFeeder(size, &graph));
+    PetscCall(CreateLaplacian(generator, &graph, 0, A));
     break;
   case MESH:
     PetscCall(GraphFromDelaunay(generator->dimension, size, &graph));

@@ -77,6 +77,25 @@ CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
   return Total(crew, 0) > g.edges / 10 && Total(crew, 1) > g.n / 4;
 }
 
+/* Minimum degree would eat along a deep and thin network from its ends, in one long chain of dependent steps. A small world is shallow: at
+   most twice as deep as a binary tree. */
+CREW bool IsShallow(const SalvoGraph *g, SalvoIndex depth)
+{
+  return depth / 2 < 31 && g->n >> depth / 2;
+}
+
+/* As a square grid is, just. */
+CREW bool IsThin(const SalvoGraph *g, Cut cut)
+{
+  return (SalvoOffset)cut.weight[SEPARATOR] * cut.weight[SEPARATOR] <= g->total;
+}
+
+CREW SalvoIndex *LeaveUncut(Cut *cut)
+{
+  cut->weight[0] = 0;
+  return NULL;
+}
+
 CREW bool IsExpander(const SalvoGraph *g, const SalvoPiece *piece, Cut level, Cut coarse)
 {
   return piece->linked && fminf(Cost(level), Cost(coarse)) > EXPANDING * (float)g->total &&
@@ -86,14 +105,16 @@ CREW bool IsExpander(const SalvoGraph *g, const SalvoPiece *piece, Cut level, Cu
 /* Returns the parts, and adds to the piece's history. */
 CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece *piece, Cut *cut)
 {
-  SalvoIndex *part = Take(room, g.n), *coarsePart = Take(room, g.n);
+  SalvoIndex *part = Take(room, g.n), *coarsePart = Take(room, g.n), depth;
   Cut         coarse = {{0, 0, 0}};
 
-  if (!piece->largest && IsNetwork(crew, g)) return part;
-  if (!CutByLevels(crew, g, *room, piece->latest, part, cut)) {
+  /* The components of a network count as networks. The sides of one that was cut have to look like it. */
+  if (piece->largest ? piece->network : !piece->network) piece->network = IsNetwork(crew, g);
+  if (!CutByLevels(crew, g, *room, piece->latest, part, cut, &depth)) {
     CutBetweenComponents(crew, g, *room, part, cut);
     if (cut->weight[1]) return part;
   }
+  if (piece->network && IsShallow(&g, depth)) return LeaveUncut(cut);
 
   const float level = Cost(*cut), size = (float)(level < INFINITY ? cut->weight[SEPARATOR] : piece->latest);
   const float passes = size * size * size / (float)g.edges; /* what factoring the separator costs */
@@ -106,16 +127,14 @@ CREW SalvoIndex *CutPiece(Crew *crew, const SalvoGraph g, Room *room, SalvoPiece
   const bool coarsen = (matters && !settled && piece->losses < MAX_LOSSES) || Cost(*cut) == INFINITY || IsLopsided(&g, *cut);
 
   if (coarsen) coarse = CutByCoarsening(crew, g, *room, Cycles(size), coarsePart, &piece->linked);
-  if (coarsen && IsExpander(&g, piece, *cut, coarse)) {
-    cut->weight[0] = 0;
-    return part;
-  }
+  if (coarsen && IsExpander(&g, piece, *cut, coarse)) return LeaveUncut(cut);
   if (matters && !settled && Cost(*cut) < HOPELESS * Cost(coarse)) *cut = Polish(crew, g, *room, Cycles(size), part, *cut);
 
   const bool lost = Cost(*cut) <= Cost(coarse);
 
   if (coarsen) piece->losses = !lost ? 0 : Cost(coarse) > CLEAR_LOSS * Cost(*cut) ? MAX_LOSSES : piece->losses + 1;
   if (!lost) *cut = coarse;
+  if (piece->network && !IsThin(&g, *cut)) return LeaveUncut(cut);
   piece->largest = Most(piece->largest, piece->latest = cut->weight[SEPARATOR]);
   piece->lopsided = IsLopsided(&g, *cut) ? piece->lopsided + 1 : 0;
   return lost ? part : coarsePart;

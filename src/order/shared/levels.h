@@ -75,13 +75,14 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
 }
 
 /* Each search starts where the one before it ended: the second from one vertex, later ones from all of the last level, which gives
-   flatter levels. widest is a guess at a level's size. Returns false, and no cut, if the first does not reach every vertex. */
-CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex widest, SalvoIndex *part, Cut *cut)
+   flatter levels. widest is a guess at a level's size, and *depth gets the last level of the deepest. Returns false, and no cut, if the first does not reach every vertex. */
+CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex widest, SalvoIndex *part, Cut *cut, SalvoIndex *depth)
 {
   SalvoIndex *level = Take(&room, g.n), *queue = Take(&room, g.n);
   Sweep      *result = (Sweep *)room.next, sweep = {g.n, widest, 0, 0, 0, {{0, 0, 0}}};
 
   *cut = sweep.cut;
+  *depth = 0;
   for (int k = 0; k < SWEEPS; k++) {
     Crew narrow;
 
@@ -98,6 +99,7 @@ CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex
     if (Narrow(crew, (SalvoOffset)sweep.widest * g.edges / g.n / 2, &narrow)) Search(&narrow, g, level, queue, sources, result);
     Sync(crew);
     sweep = *result;
+    *depth = Most(*depth, sweep.last);
     if (sweep.reached == g.n && Cost(sweep.cut) < Cost(*cut)) {
       *cut = sweep.cut;
       FOR (v, g.n) part[v] = level[v] == sweep.best ? SEPARATOR : level[v] > sweep.best;
