@@ -3,8 +3,8 @@
 
 /* A tile gathers from its front's children one after another, so a front with more than MANY_CHILDREN has the small ones summed first,
    GROUP_SIZE at a time, by fronts without pivots. A sum of more than GROUP_BORDER rows would cost more than it saves. */
-#define MANY_CHILDREN 12
-#define GROUP_SIZE    8
+#define MANY_CHILDREN 8
+#define GROUP_SIZE    4
 #define GROUP_BORDER  256
 
 /* Siblings are joined while they fit one narrow tile each way. */
