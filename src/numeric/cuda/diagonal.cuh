@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inorder.cuh"
+#include "numeric/shared/tile_pivoting.h"
 
 namespace salvo
 {

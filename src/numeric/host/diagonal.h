@@ -1,8 +1,8 @@
-/* A diagonal tile that needs no pivoting, a vector at a time. The result is that of diagonal_tile.h, which takes all others. */
+/* A diagonal tile that needs no pivoting, a vector at a time. The result is that of tile_pivoting.h, which takes all others. */
 #pragma once
 
 #include "lanes.h"
-#include "numeric/shared/diagonal_tile.h"
+#include "numeric/shared/tile_pivoting.h"
 
 /* As SalvoTileEliminate(), but a symmetric tile is only its lower triangle. Returns the largest multipliers so far. */
 UNROLLED Lanes Eliminate(const SalvoTile *t, SalvoIndex k, Lanes multipliers, bool symmetric)

@@ -60,7 +60,8 @@ CREW Cut Polish(Crew *crew, const SalvoGraph g, Room room, int cycles, SalvoInde
   return cut;
 }
 
-/* Minimum degree does better on a network of hubs, which hold a tenth of the edges' ends, with a quarter of the vertices in its fringe. */
+/* Minimum degree does better on a network of hubs, which hold a tenth of the edges' ends, with a quarter of the vertices in its fringe.
+   But it would eat along a deep and thin one from its ends, in one long chain of dependent steps, so that is cut first. */
 CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
 {
   SalvoIndex atHubs = 0, fringe = 0;
@@ -77,14 +78,13 @@ CREW bool IsNetwork(Crew *crew, const SalvoGraph g)
   return Total(crew, 0) > g.edges / 10 && Total(crew, 1) > g.n / 4;
 }
 
-/* Minimum degree would eat along a deep and thin network from its ends, in one long chain of dependent steps. A small world is shallow: at
-   most twice as deep as a binary tree. */
+/* At most twice as deep as a binary tree. */
 CREW bool IsShallow(const SalvoGraph *g, SalvoIndex depth)
 {
   return depth / 2 < 31 && g->n >> depth / 2;
 }
 
-/* As a square grid is, just. */
+/* At least as thin as a square grid. */
 CREW bool IsThin(const SalvoGraph *g, Cut cut)
 {
   return (SalvoOffset)cut.weight[SEPARATOR] * cut.weight[SEPARATOR] <= g->total;

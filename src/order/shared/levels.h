@@ -75,7 +75,8 @@ CREW void Search(Crew *crew, const SalvoGraph g, SalvoIndex *level, SalvoIndex *
 }
 
 /* Each search starts where the one before it ended: the second from one vertex, later ones from all of the last level, which gives
-   flatter levels. widest is a guess at a level's size, and *depth gets the last level of the deepest. Returns false, and no cut, if the first does not reach every vertex. */
+   flatter levels. widest is a guess at a level's size, and *depth gets the last level of the deepest. Returns false, and no cut, if the
+   first does not reach every vertex. */
 CREW_STEP bool CutByLevels(Crew *crew, const SalvoGraph g, Room room, SalvoIndex widest, SalvoIndex *part, Cut *cut, SalvoIndex *depth)
 {
   SalvoIndex *level = Take(&room, g.n), *queue = Take(&room, g.n);
