@@ -126,7 +126,7 @@ SALVO_SHARED bool SalvoTileAdvance(SalvoTile *t, SalvoReal nullPivot)
   SalvoTeamSync();
   if (!(t->largest[0] & SALVO_KEY_MAGNITUDE) || largest <= nullPivot) return false;
   if (pair) SalvoTileRotate(t, i, j);
-  for (int second = 0; second <= pair; second++) SalvoTileEliminate(t, second ? j : row, second ? j : column);
+  for (int second = 0; second < (pair ? 2 : 1); second++) SalvoTileEliminate(t, second ? j : row, second ? j : column);
   return true;
 }
 
