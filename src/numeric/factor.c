@@ -286,7 +286,7 @@ static PetscErrorCode ShiftUntilDefinite(SalvoSolver *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Factors the private copy, starting from whatever plan the last factorization left. With sameNulls, as many null pivots as that had are no surprise. */
+/* Factors the private copy, from whatever plan the last factorization left. With sameNulls, its number of null pivots is expected. */
 static PetscErrorCode Refactor(SalvoSolver *s, PetscBool sameNulls)
 {
   PetscBool changed;
